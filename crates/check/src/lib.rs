@@ -1,0 +1,1 @@
+//! Type and dimension inference, and lowering to IR

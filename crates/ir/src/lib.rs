@@ -1,0 +1,1 @@
+//! The typed, structured SSA form and its primitives

@@ -1,0 +1,1 @@
+//! Fusion, vector lanes and buffer planning

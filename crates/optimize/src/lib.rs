@@ -1,0 +1,1 @@
+//! Facts, rewrite rules and the planner of matrix products
