@@ -1,6 +1,85 @@
-//! Allocation that reports failure instead of aborting.
+//! Memory for arrays, which reports failure instead of aborting, and working space for kernels.
+
+use crate::Element;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 /// Zeroed memory, whose pages the system supplies when they are first touched.
 pub(crate) fn zeroed_words(count: usize) -> Option<Box<[u64]>> {
-    bytemuck::allocation::try_zeroed_slice_box(count).ok()
+    let mut words = bytemuck::allocation::try_zeroed_slice_box(count).ok()?;
+    prefer_huge_pages(&mut words);
+    Some(words)
+}
+
+/// Huge pages save a large array most of its page faults and TLB misses.
+fn prefer_huge_pages(_words: &mut [u64]) {
+    #[cfg(target_os = "linux")]
+    {
+        const LEAST_BYTES: usize = 4 << 20;
+        // SAFETY: sysconf has no preconditions.
+        let page = || unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        if size_of_val(_words) >= LEAST_BYTES {
+            let skipped = _words.as_ptr().align_offset(page());
+            let pages = &mut _words[skipped..];
+            // SAFETY: the range is ours, and this advice never changes its contents. A refusal costs only speed.
+            unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
+        }
+    }
+}
+
+const CACHE_LINE_WORDS: usize = 8;
+/// Larger buffers go back to the system after use.
+const MOST_WORDS_KEPT: usize = 4 << 20;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Box<[u64]>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Working space that starts on a cache line and holds arbitrary values.
+///
+/// Each thread keeps its buffers, so a kernel that is called again neither allocates nor faults.
+pub(crate) struct Scratch<T> {
+    words: Box<[u64]>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Scratch<T> {
+    pub(crate) fn new(len: usize) -> Self {
+        let count = (len * size_of::<T>()).div_ceil(size_of::<u64>()) + CACHE_LINE_WORDS;
+        let mut words = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        if words.len() < count {
+            words = vec![0; count].into_boxed_slice();
+            prefer_huge_pages(&mut words);
+        }
+        Scratch { words, len, element: PhantomData }
+    }
+
+    fn first_word(&self) -> usize {
+        (self.words.as_ptr().addr() / size_of::<u64>()).wrapping_neg() % CACHE_LINE_WORDS
+    }
+}
+
+impl<T: Element> Deref for Scratch<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &bytemuck::cast_slice(&self.words[self.first_word()..])[..self.len]
+    }
+}
+
+impl<T: Element> DerefMut for Scratch<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        let first = self.first_word();
+        &mut bytemuck::cast_slice_mut(&mut self.words[first..])[..self.len]
+    }
+}
+
+impl<T> Drop for Scratch<T> {
+    fn drop(&mut self) {
+        if self.words.len() <= MOST_WORDS_KEPT {
+            SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.words)));
+        }
+    }
 }
