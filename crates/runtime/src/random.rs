@@ -72,7 +72,8 @@ struct Key {
 impl Key {
     fn new(seed: i64, purpose: Purpose) -> Key {
         let offset = mix(mix(seed as u64).wrapping_add(WEYL_STEP.wrapping_mul(purpose as u64)));
-        Key { offset, mask: mix(offset.wrapping_add(WEYL_STEP)) }
+        // A mask taken from the sequence itself would cancel its own position under every seed.
+        Key { offset, mask: mix(!offset) }
     }
 
     #[inline]

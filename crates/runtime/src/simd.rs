@@ -220,12 +220,6 @@ pub fn dispatch_within<T: Real, K: Kernel<T>>(width: usize, kernel: K) -> K::Out
     kernel.run::<T::Lanes<portable::Plain>>()
 }
 
-/// Runs `kernel` as a machine without vectors or fused multiply-add would.
-#[cfg(test)]
-pub fn run_portably<T: Real, K: Kernel<T>>(kernel: K) -> K::Output {
-    kernel.run::<T::Lanes<portable::Plain>>()
-}
-
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(_address: *const T) {

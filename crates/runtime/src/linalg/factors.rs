@@ -4,7 +4,7 @@
 //! Further rows hold pivots and signs, as floats, so that the compiler can treat it as any other array.
 
 use super::indefinite::{self, Indefinite};
-use super::layout::{Temporary, copy, set_identity, zero_above_diagonal};
+use super::layout::{Temporary, copy, mirror_lower, set_identity, zero_above_diagonal};
 use super::product::product;
 use super::triangular::Triangular;
 use super::{Breakdown, Mat, MatMut, ProductForm, Triangle, cholesky, lu};
@@ -89,6 +89,9 @@ fn factor_cholesky<T: Real>(a: Mat<T>, factors: &mut [T]) -> Result<(), Breakdow
 
 #[cold]
 fn factor_doubtful<T: Real>(a: Mat<T>, factors: &mut [T]) -> Result<(), Breakdown> {
+    let mut whole = Temporary::copy_of(a);
+    mirror_lower(whole.view_mut());
+    let a = whole.view();
     if a.elements().any(T::is_nan) {
         factors[..a.rows() * a.rows()].fill(T::NAN);
         return Ok(());

@@ -25,7 +25,7 @@ pub(super) struct Indefinite<'a, T> {
     tangents: &'a [T],
 }
 
-/// Reads the lower triangle of `a`.
+/// `a` is exactly symmetric.
 pub(super) fn factor<T: Real>(a: Mat<T>, factors: &mut [T]) -> Result<(), Breakdown> {
     let n = a.rows();
     let (matrix, extra) = factors.split_at_mut(n * n);
@@ -33,7 +33,6 @@ pub(super) fn factor<T: Real>(a: Mat<T>, factors: &mut [T]) -> Result<(), Breakd
     let (signs, tangents) = extra.split_at_mut(n);
     let mut work = MatMut::new(matrix, n, n);
     copy(a, work.reborrow());
-    mirror_lower(work.reborrow());
     tangents[..n].fill(T::ZERO);
     let mut step = 0;
     while step < n {

@@ -10,6 +10,8 @@ use crate::memory::Scratch;
 use crate::simd::{Kernel, Vector, dispatch};
 use crate::{Real, parallel};
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Up to this size, comparing pair by pair is quicker than screening blocks.
 const MOST_UNSCREENED: usize = 16;
@@ -25,14 +27,17 @@ pub(super) fn asymmetry<T: Real>(a: Mat<T>) -> Option<(usize, usize)> {
     for (index, scale) in scales.iter_mut().enumerate() {
         *scale = diagonal_scale(a, index);
     }
-    let mut findings = vec![None; n.div_ceil(BLOCK)];
-    parallel::for_each_chunk(n * n / 2, &mut findings, 1, &|band, finding| {
+    let first = AtomicUsize::new(usize::MAX);
+    parallel::for_each_costing(n * n / 2, n.div_ceil(BLOCK), &|band| {
         let rows = band * BLOCK..n.min((band + 1) * BLOCK);
         let suspects = pieces(rows.start..n, BLOCK)
             .filter(|cols| !dispatch(Screen { a, rows: rows.clone(), cols: cols.clone(), scales: &scales }));
-        finding[0] = suspects.filter_map(|cols| first_difference(a, rows.clone(), cols)).min();
+        for (row, col) in suspects.filter_map(|cols| first_difference(a, rows.clone(), cols)) {
+            first.fetch_min(row * n + col, Relaxed);
+        }
     });
-    findings.into_iter().flatten().next()
+    let position = first.into_inner();
+    (position < n * n).then(|| (position / n, position % n))
 }
 
 fn diagonal_scale<T: Real>(a: Mat<T>, index: usize) -> T {

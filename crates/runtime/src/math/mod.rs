@@ -216,6 +216,3 @@ fn exponent_bias<V: Vector>() -> f64 {
 fn unless_tiny<V: Vector>(x: V, value: V) -> V {
     V::constant(V::Scalar::EPSILON.to_f64() / 4.0).if_less(x.abs(), value, x)
 }
-
-#[cfg(test)]
-mod tests;

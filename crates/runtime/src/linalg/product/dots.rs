@@ -21,9 +21,7 @@ pub(super) fn suits(rows: usize, inner: usize, cols: usize) -> bool {
     }
 }
 
-pub(super) fn multiply<T: Real>(out: MatMut<T>, terms: Terms<T>, how: Accumulate) {
-    // The operand with fewer lines is the one that stays in cache, and that takes the weights.
-    let flip = terms.right.cols() > terms.left.rows();
+pub(super) fn multiply<T: Real>(out: MatMut<T>, terms: Terms<T>, flip: bool, how: Accumulate) {
     let (many, mut few) =
         if flip { (terms.right.transposed(), terms.left.transposed()) } else { (terms.left, terms.right) };
     let mut weighted;

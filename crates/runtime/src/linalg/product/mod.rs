@@ -125,8 +125,8 @@ struct Terms<'a, T> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Strategy {
-    /// Vectors run along the inner index.
-    Dots,
+    /// Vectors run along the inner index. The operand with fewer lines stays in cache, and takes the weights.
+    Dots { fewer_on_left: bool },
     /// Vectors run along the result's rows, on operands read where they lie, `depth` terms at a time.
     Direct { depth: usize },
     /// The same on operands copied into cache-sized blocks, which pays when each element is used often.
@@ -281,7 +281,7 @@ impl<'a, T: Real> Terms<'a, T> {
         let crosses_long_lines =
             cols > direct::SHORT_LINE || (rows > direct::SHORT_LINE && !self.left.is_row_major());
         if self.has_dot_layout() {
-            Strategy::Dots
+            Strategy::Dots { fewer_on_left: rows < cols }
         } else if rows <= THIN || inner <= 2 * THIN || cols <= NARROW {
             Strategy::Direct { depth: if crosses_long_lines { direct::STREAMS } else { direct::DEPTH } }
         } else if rows.max(cols) <= direct::SHORT_LINE {
@@ -352,7 +352,7 @@ impl<'a, T: Real> Terms<'a, T> {
     fn sum_pairwise(self, strategy: Strategy, mut out: MatMut<T>, how: Accumulate) {
         let (rows, inner, cols) = self.sizes();
         let run = match strategy {
-            Strategy::Dots => dots::RUN,
+            Strategy::Dots { .. } => dots::RUN,
             Strategy::Direct { depth } => depth * SEQUENTIAL_BLOCKS,
             Strategy::Packed => packed::DEPTH * SEQUENTIAL_BLOCKS,
         };
@@ -364,7 +364,7 @@ impl<'a, T: Real> Terms<'a, T> {
             return accumulate(out, rest.view(), how.continued());
         }
         match strategy {
-            Strategy::Dots => dots::multiply(out, self, how),
+            Strategy::Dots { fewer_on_left } => dots::multiply(out, self, fewer_on_left, how),
             Strategy::Direct { depth } => direct::multiply(out, self, depth, how),
             Strategy::Packed => packed::multiply(out, self, how),
         }

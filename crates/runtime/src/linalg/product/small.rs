@@ -24,7 +24,7 @@ pub struct SmallPlan {
 pub type SmallProduct =
     unsafe extern "C" fn(plan: *const SmallPlan, out: *mut u8, left: *const u8, right: *const u8);
 
-const LARGEST_SIDE: usize = 48;
+const LARGEST_SIDE: usize = 64;
 
 #[inline]
 pub(super) fn is_small(rows: usize, inner: usize, cols: usize) -> bool {

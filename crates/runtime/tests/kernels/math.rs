@@ -1,0 +1,93 @@
+use crate::support::narrowed;
+use matrixlang_runtime::math::{self, Function};
+use matrixlang_runtime::{Real, Storage, random};
+
+for_both_types!(functions_are_within_two_ulp, slices_and_scalars_have_the_same_bits);
+
+type Reference = fn(f64) -> f64;
+
+/// The system's library is independent of ours. It has no stable `erf` or `lgamma`.
+const FUNCTIONS: [(Function, Reference); 13] = [
+    (Function::Exp, f64::exp),
+    (Function::Expm1, f64::exp_m1),
+    (Function::Tanh, f64::tanh),
+    (Function::Log, f64::ln),
+    (Function::Log1p, f64::ln_1p),
+    (Function::Sin, f64::sin),
+    (Function::Cos, f64::cos),
+    (Function::Tan, f64::tan),
+    (Function::Asin, f64::asin),
+    (Function::Acos, f64::acos),
+    (Function::Atan, f64::atan),
+    (Function::Erf, libm::erf),
+    (Function::Lgamma, libm::lgamma),
+];
+
+/// Special values, every binade, and dense samples where the functions change method or leave the range.
+fn arguments<T: Real>() -> Vec<T> {
+    let mut fractions = vec![0.0; 10_000];
+    random::uniform(1, &mut fractions);
+    let mut sizes = vec![0.0, 1.0, f64::INFINITY, f64::NAN, f64::MAX, f32::MAX.into(), 5e-324, 1e-45];
+    for (low, high) in [(0.0, 1.0), (0.99, 1.01), (0.0, 4.0), (0.0, 45.0), (85.0, 106.0), (700.0, 750.0)] {
+        sizes.extend(fractions.iter().map(|fraction| low + fraction * (high - low)));
+    }
+    for reach in [60.0, 150.0, 1075.0] {
+        sizes.extend(fractions.iter().map(|fraction: &f64| (reach * (2.0 * fraction - 1.0)).exp2()));
+    }
+    narrowed(&sizes.into_iter().flat_map(|size| [size, -size]).collect::<Vec<_>>())
+}
+
+fn is_same<T: Real>(a: T, b: T) -> bool {
+    a.to_f64().to_bits() == b.to_f64().to_bits() || (a.is_nan() && b.is_nan())
+}
+
+fn functions_are_within_two_ulp<T: Real>() {
+    for (function, reference) in FUNCTIONS {
+        for x in arguments::<T>() {
+            let (found, exact) = (math::apply(function, x), reference(x.to_f64()));
+            let is_close = if exact == 0.0 || !T::from_f64(exact).is_finite() {
+                is_same(found, T::from_f64(exact))
+            } else {
+                let binade = f64::from_bits(exact.to_bits() & f64::INFINITY.to_bits());
+                let ulp = binade.max(T::MIN_POSITIVE.to_f64()) * T::EPSILON.to_f64();
+                (found.to_f64() - exact).abs() <= 2.0 * ulp
+            };
+            assert!(is_close, "{function:?}({x:?}) is {found:?}, not {exact:?}");
+        }
+    }
+}
+
+fn slices_and_scalars_have_the_same_bits<T: Real>() {
+    let arguments = arguments::<T>();
+    for (function, _) in FUNCTIONS {
+        for len in (0..40).chain([arguments.len()]) {
+            let mut results = arguments[..len].to_vec();
+            math::apply_in_place(function, &mut results);
+            for (&x, result) in arguments.iter().zip(results) {
+                assert!(is_same(result, math::apply(function, x)), "{function:?}({x:?})");
+            }
+        }
+    }
+}
+
+#[test]
+fn kernels_for_generated_code_equal_apply() {
+    for (function, _) in FUNCTIONS {
+        let (mut elements, address) = ([0.3f32; 19], math::scalar_kernel(function, Storage::F64));
+        // SAFETY: the types are those that the kernels were asked for, and the count is the array's.
+        let scalar = unsafe {
+            math::slice_kernel(function, Storage::F32)(elements.as_mut_ptr().cast(), elements.len());
+            std::mem::transmute::<*const u8, extern "C" fn(f64) -> f64>(address)
+        };
+        assert_eq!(scalar(0.3), math::apply(function, 0.3));
+        assert_eq!(elements, [math::apply(function, 0.3); 19]);
+    }
+}
+
+#[test]
+fn functions_of_two_arguments_take_them_in_order() {
+    assert_eq!(math::pow(-2.0, 3.0), -8.0);
+    assert_eq!(math::atan2(1.0, 0.0), std::f64::consts::FRAC_PI_2);
+    assert_eq!(math::hypot(3e30f32, 0.0), 3e30);
+    assert_eq!(math::fmod(-7.0, 3.0), -1.0);
+}
