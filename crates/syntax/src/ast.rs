@@ -31,6 +31,10 @@ impl Ast {
     pub fn expression_count(&self) -> usize {
         self.exprs.len()
     }
+
+    pub(crate) fn get_mut(&mut self, id: ExprId) -> &mut Expr {
+        &mut self.exprs[id.0 as usize]
+    }
 }
 
 impl Index<ExprId> for Ast {
@@ -63,16 +67,36 @@ pub enum ExprKind {
     /// Also the keywords that are called like functions: `zeros`, `transpose`, `int`, `u8`, `dot`.
     Name(String),
     Unary(UnaryOp, ExprId),
-    Binary { op: BinaryOp, op_span: Span, left: ExprId, right: ExprId },
-    Call { callee: ExprId, arguments: Vec<ExprId> },
-    Index { base: ExprId, subscripts: Vec<Subscript> },
+    Binary {
+        op: BinaryOp,
+        op_span: Span,
+        left: ExprId,
+        right: ExprId,
+    },
+    Call {
+        callee: ExprId,
+        arguments: Vec<ExprId>,
+    },
+    Index {
+        base: ExprId,
+        subscripts: Vec<Subscript>,
+    },
     Tuple(Vec<ExprId>),
     /// `{a, b}`, or BAGL's `[a, b]`. A matrix is a literal whose entries are literals.
     Array(Vec<ExprId>),
-    If { condition: ExprId, then: ExprId, otherwise: ExprId },
+    If {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+    },
     Lambda(Box<Function>),
     /// BAGL's `let` and `letrec`. The value of a `letrec` is a lambda that carries the name.
-    Let { name: Name, annotation: Option<TypeExpr>, value: ExprId, body: ExprId },
+    Let {
+        name: Name,
+        annotation: Option<TypeExpr>,
+        value: ExprId,
+        body: ExprId,
+    },
     /// BAGL's `[1.0, 2.0] : [2]`.
     Annotated(ExprId, TypeExpr),
 }
@@ -162,7 +186,11 @@ pub enum TypeKind {
     /// `scalar`, `vector<int> v[k]`, `matrix[n, n]`. `dims` is `None` where no brackets are written.
     /// `int` and `u8` are scalars with that element; BAGL's `float` is a scalar with none.
     /// BAGL's tensors have the rank `Tensor` at any length, and its `'n` is the name `'n`.
-    Array { rank: Rank, element: Option<Name>, dims: Option<Vec<ExprId>> },
+    Array {
+        rank: Rank,
+        element: Option<Name>,
+        dims: Option<Vec<ExprId>>,
+    },
     Bool,
     String,
     /// A whole number known at compile time.
@@ -214,16 +242,40 @@ pub struct Stmt {
 #[derive(Clone, Debug)]
 pub enum StmtKind {
     Declare(Box<Declaration>),
-    Let { pattern: Pattern, annotation: Option<TypeExpr>, value: ExprId },
+    Let {
+        pattern: Pattern,
+        annotation: Option<TypeExpr>,
+        value: ExprId,
+    },
     /// `output name = e;`. In `output x;` the value is the expression `x`, and `declares` is false.
-    Output { name: Name, value: ExprId, declares: bool },
+    Output {
+        name: Name,
+        value: ExprId,
+        declares: bool,
+    },
     /// The target is any expression; the checker refuses those that name no place.
     /// For `x += e` the value is the whole `x + e`, whose left operand is the target's own node.
-    Assign { target: ExprId, value: ExprId, compound: bool },
+    Assign {
+        target: ExprId,
+        value: ExprId,
+        compound: bool,
+    },
     /// An `else if` is an `If` alone in `otherwise`.
-    If { condition: ExprId, then: Vec<Stmt>, otherwise: Vec<Stmt> },
-    For { index: Name, start: ExprId, end: ExprId, body: Vec<Stmt> },
-    While { condition: ExprId, body: Vec<Stmt> },
+    If {
+        condition: ExprId,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    For {
+        index: Name,
+        start: ExprId,
+        end: ExprId,
+        body: Vec<Stmt>,
+    },
+    While {
+        condition: ExprId,
+        body: Vec<Stmt>,
+    },
     Break,
     Continue,
     Return(Option<ExprId>),
