@@ -77,7 +77,7 @@ fn actions(grammar: &YaccGrammar) -> String {
         let rule = grammar.prod_to_rule(production);
         let name = grammar.rule_name_str(rule);
         code += &format!(
-            "Production {{ rule: {}, text: {:?}, length: {}, nests: {}, build: |tree, stack, span| {{ {} }} }},\n",
+            "Production {{ rule: {}, text: {:?}, length: {}, nests: {}, build: |tree, stack, whole| {{ {} }} }},\n",
             rule.0,
             production_text(grammar, production),
             grammar.prod(production).len(),
@@ -118,7 +118,7 @@ fn action_body(grammar: &YaccGrammar, production: PIdx<u32>) -> String {
         );
     }
     let action = grammar.action(production).as_ref().expect("every production has an action");
-    let action = action.replace("$span", "span").replace('$', "value_").replace('@', "span_");
+    let action = action.replace("$span", "whole").replace('$', "value_").replace('@', "span_");
     let name = grammar.rule_name_str(grammar.prod_to_rule(production));
     format!("{body}let value = {{ {action} }};\nValue::{name}(value)")
 }

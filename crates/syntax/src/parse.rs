@@ -5,7 +5,7 @@
 
 use crate::scanner::{Scanner, UNTERMINATED_COMMENT};
 use crate::token::Kind;
-use crate::{Ast, Diagnostic, FileId, Notation, ParseStep, Phase, Sources, Stmt, Token, bagl, matrixlang};
+use crate::{Ast, Diagnostic, FileId, Notation, ParseStep, Sources, Span, Stmt, Token, bagl, matrixlang};
 
 /// The file's statements, whose expressions are added to `ast`, and its errors.
 pub fn parse(
@@ -37,18 +37,21 @@ pub fn parse_steps(sources: &Sources, file: FileId) -> (Vec<ParseStep>, Vec<Diag
 /// Whether a REPL should read another line: the text is right so far, but stops too early.
 /// A statement that lacks only its `;` is complete, and so is a BAGL `let` without `in`.
 pub fn is_incomplete(text: &str, notation: Notation) -> bool {
+    let ending = match notation {
+        Notation::MatrixLang => "\n;",
+        Notation::Bagl => "",
+    };
     let mut sources = Sources::default();
-    let ending = "\n;";
     let file = sources.add("", text.to_owned() + ending);
-    let end = sources.text(file).len() - ending.len();
     let (_, errors) = match notation {
         Notation::MatrixLang => parse(&mut Ast::default(), &sources, file, notation),
         Notation::Bagl => parse_bagl_line(&mut Ast::default(), &sources, file),
     };
-    let is_blank = || tokens(&sources, file, notation).0.len() == 1;
+    let written = sources.text(file).len() - ending.len();
+    // The end of the file is the only token with no text.
+    let is_past_the_text = |span: Span| span.start == span.end || span.start as usize >= written;
     errors.first().is_some_and(|error| {
-        let at_end = error.phase == Phase::Syntax && error.span.is_some_and(|span| span.start as usize > end);
-        (at_end && !is_blank()) || error.message == UNTERMINATED_COMMENT
+        error.span.is_some_and(is_past_the_text) || error.message == UNTERMINATED_COMMENT
     })
 }
 

@@ -13,7 +13,7 @@ use crate::scanner::Scanner;
 use crate::token::{Kind, Lexeme};
 use crate::{Ast, Diagnostic, Span, Stmt, Token};
 
-/// No production is half this long, so only nesting past the limit can fill the stack.
+/// A level of nesting holds fewer than 16 symbols, so only nesting past the limit can fill the stack.
 const MAX_STACK: usize = 16 * MAX_DEPTH;
 
 /// One move of the parser. Replaying the moves rebuilds its stack.
