@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 
 /// How long a helper waits for another job before it lets its thread sleep.
 const LINGER: Duration = Duration::from_millis(1);
-/// The least work, in cycles, that repays handing it to another thread.
-const LEAST_SHARE: usize = 20_000;
+/// The least work, in cycles, that repays handing it, and its data, to a core that shares no cache.
+const LEAST_SHARE: usize = 50_000;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 

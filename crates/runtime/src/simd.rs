@@ -45,6 +45,12 @@ pub trait Vector:
         Self::splat(Real::from_f64(value))
     }
 
+    /// 0, 1, 2 and so on.
+    #[inline(always)]
+    fn lane_numbers() -> Self {
+        Self::load(&std::array::from_fn::<_, MAX_LANES, _>(|lane| Real::from_f64(lane as f64)))
+    }
+
     /// Keeps a NaN.
     #[inline(always)]
     fn at_least(self, bound: Self) -> Self {
@@ -218,6 +224,19 @@ pub fn dispatch_within<T: Real, K: Kernel<T>>(width: usize, kernel: K) -> K::Out
         machine::widest_first!(consider);
     }
     kernel.run::<T::Lanes<portable::Plain>>()
+}
+
+/// The lanes of the machine's widest vectors.
+pub fn lanes<T: Real>() -> usize {
+    struct Count;
+    impl<T> Kernel<T> for Count {
+        type Output = usize;
+
+        fn run<V: Vector<Scalar = T>>(self) -> usize {
+            V::LANES
+        }
+    }
+    dispatch::<T, _>(Count)
 }
 
 /// Asks for the cache line at `address`, which need not be valid.

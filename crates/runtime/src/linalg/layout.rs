@@ -114,21 +114,38 @@ fn copy_elements<T: Real>(from: Mat<T>, mut to: MatMut<T>) {
     }
 }
 
-pub(super) fn mirror_lower<T: Real>(mut a: MatMut<T>) {
+pub(super) fn mirror_lower<T: Real>(a: MatMut<T>) {
     let n = a.rows();
     assert_eq!(n, a.cols(), "only a square matrix has a mirror image");
-    if n <= 4 * SQUARE {
-        for row in 1..n {
-            for col in 0..row {
-                a[(col, row)] = a[(row, col)];
-            }
-        }
-        return;
+    if n <= BLOCK {
+        return mirror_block(a);
     }
     let [first, above, below, second] = a.quarters(halfway(n));
     copy(below.view().transposed(), above);
     mirror_lower(first);
     mirror_lower(second);
+}
+
+/// `mirror_lower` for a square that fits the cache. Four rows at a time give the loops a constant shape.
+#[inline(always)]
+pub(super) fn mirror_block<T: Real>(mut a: MatMut<T>) {
+    let n = a.rows();
+    assert_eq!(n, a.cols());
+    let mut mirror = |row: usize, col: usize| {
+        // SAFETY: both indices are below `n`.
+        unsafe { *a.address(col, row) = *a.address(row, col) }
+    };
+    for row in 1..n % SQUARE {
+        (0..row).for_each(|col| mirror(row, col));
+    }
+    for first in (0..n / SQUARE).map(|index| n % SQUARE + index * SQUARE) {
+        for col in 0..first {
+            (0..SQUARE).for_each(|offset| mirror(first + offset, col));
+        }
+        for (row, col) in [(1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (3, 2)] {
+            mirror(first + row, first + col);
+        }
+    }
 }
 
 /// Copies the upper triangle, and some elements below it near the diagonal.

@@ -8,7 +8,7 @@ use crate::Real;
 use std::ops::Range;
 
 /// The most columns that are eliminated without halving.
-const LEAF: usize = 4;
+const LEAF: usize = 8;
 /// A pivot is noise if it is within so many epsilons of the terms that cancelled to give it.
 const NOISE: f64 = 4.0;
 
@@ -24,6 +24,10 @@ fn factor_columns<T: Real>(a: &mut MatMut<T>, cols: Range<usize>, swaps: &mut [T
         1 => eliminate::<T, 1>(a, cols.start, swaps),
         2 => eliminate::<T, 2>(a, cols.start, swaps),
         3 => eliminate::<T, 3>(a, cols.start, swaps),
+        4 => eliminate::<T, 4>(a, cols.start, swaps),
+        5 => eliminate::<T, 5>(a, cols.start, swaps),
+        6 => eliminate::<T, 6>(a, cols.start, swaps),
+        7 => eliminate::<T, 7>(a, cols.start, swaps),
         LEAF => eliminate::<T, LEAF>(a, cols.start, swaps),
         width => {
             let (half, n) = (halfway(width), a.rows());
@@ -43,7 +47,7 @@ fn eliminate<T: Real, const W: usize>(a: &mut MatMut<T>, first: usize, swaps: &m
     for row in first..n {
         largest.consider(row, a[(row, first)]);
     }
-    for_each_constant!(step in [0, 1, 2, 3] below W => {
+    for_each_constant!(step in [0, 1, 2, 3, 4, 5, 6, 7] below W => {
         let diagonal = first + step;
         swaps[diagonal] = T::from_f64(largest.row as f64);
         a.swap_rows(diagonal, largest.row);

@@ -2,6 +2,8 @@
 //!
 //! Operands are views, row- or column-major, and any size may be 0. Sizes that do not fit panic.
 //! Every factorization and solve recurses until nearly all its work is in `product`.
+//! Only `spectral` calls faer. Its other kernels are no faster, take no weights, and promise no equal bits
+//! across threads and addresses.
 //! Small sizes touch neither threads nor the allocator, apart from each thread's first use of its scratch space.
 
 /// Writes out `body` for each of the numbers that is below `limit`, so that the loops inside it have constant bounds.
@@ -38,6 +40,7 @@ pub use view::{Mat, MatMut};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Breakdown {
     /// This pivot is zero, or nothing but the rounding errors of a cancellation.
+    /// Errors that earlier steps have amplified can hide a singularity, as they do from LAPACK.
     Singular {
         pivot: usize,
     },

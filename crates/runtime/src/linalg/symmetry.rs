@@ -14,7 +14,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Up to this size, comparing pair by pair is quicker than screening blocks.
-const MOST_UNSCREENED: usize = 16;
+const MOST_UNSCREENED: usize = 32;
 
 pub(super) fn asymmetry<T: Real>(a: Mat<T>) -> Option<(usize, usize)> {
     let n = a.rows();
@@ -46,16 +46,20 @@ fn diagonal_scale<T: Real>(a: Mat<T>, index: usize) -> T {
 }
 
 fn first_difference<T: Real>(a: Mat<T>, rows: Range<usize>, cols: Range<usize>) -> Option<(usize, usize)> {
-    let mut above_diagonal =
-        rows.flat_map(|row| (cols.start.max(row + 1)..cols.end).map(move |col| (row, col)));
-    above_diagonal.find(|&(row, col)| {
-        let (entry, image) = (a[(row, col)], a[(col, row)]);
+    let differ = |row, col| {
+        let (entry, image): (T, T) = (a[(row, col)], a[(col, row)]);
         if entry == image || (entry.is_nan() && image.is_nan()) {
             return false;
         }
         let size = entry.abs().max(image.abs()).max(diagonal_scale(a, row) * diagonal_scale(a, col));
         !size.is_finite() || (entry - image).is_nan() || (entry - image).abs() > T::EPSILON.sqrt() * size
-    })
+    };
+    for row in rows {
+        if let Some(col) = (cols.start.max(row + 1)..cols.end).find(|&col| differ(row, col)) {
+            return Some((row, col));
+        }
+    }
+    None
 }
 
 /// Whether the diagonal alone explains every difference between a block and its mirror image.

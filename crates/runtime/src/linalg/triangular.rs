@@ -9,6 +9,7 @@ use super::tile::{Strips, TILE_ROWS, Tile, cover_with_strips, vector_starts};
 use super::view::pieces;
 use super::{Accumulate, Mat, MatMut, halfway};
 use crate::Real;
+use crate::parallel::{self, with_threads};
 use crate::simd::{Kernel, Vector, dispatch_within};
 use std::ops::Range;
 
@@ -19,6 +20,11 @@ const THIN_LEAF: usize = 32;
 const PANEL_BYTES: usize = 192;
 /// Up to so many elements, a row-major right-hand side is solved where it lies.
 const MOST_IN_PLACE: usize = 4096;
+/// The columns that one thread solves for. Even the narrowest band takes the same kernels as the whole,
+/// which keeps the bits independent of the number of threads.
+const LEAST_BAND: usize = 3 * BAND_UNIT;
+const WIDEST_BAND: usize = 288;
+const BAND_UNIT: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Triangular<'a, T> {
@@ -63,6 +69,14 @@ impl<'a, T: Real> Triangular<'a, T> {
         }
         if n <= if cols == 1 { THIN_LEAF } else { LEAF } {
             return self.solve_leaf(rhs, x);
+        }
+        let threads = parallel::threads_for((n * n / 16).saturating_mul(cols));
+        if threads > 1 && cols >= threads * LEAST_BAND {
+            // Columns are independent, so each thread keeps its own in its cache through the whole recursion.
+            let count = cols.div_ceil(WIDEST_BAND).next_multiple_of(threads);
+            return x.transposed().for_each_share(count, BAND_UNIT, |band, cols| {
+                with_threads(Some(1), || self.solve(rhs.map(|rhs| rhs.some_cols(cols)), band.transposed()));
+            });
         }
         let (top, bottom) = (0..halfway(n), halfway(n)..n);
         let (top_x, bottom_x) = x.reborrow().split_at_row(top.end);

@@ -323,14 +323,23 @@ impl<T: Copy + Send + Sync> MatMut<'_, T> {
     ) {
         /// More bands than threads, so that a thread that is late or slow takes fewer.
         const BANDS_PER_THREAD: usize = 4;
-        let (rows, cols, threads) = (self.rows(), self.cols(), parallel::threads_for(cycles));
-        if threads == 1 {
-            return task(self, 0..rows);
+        match (self.rows(), parallel::threads_for(cycles)) {
+            (rows, 1) => task(self, 0..rows),
+            (_, threads) => self.for_each_share(threads * BANDS_PER_THREAD, unit, task),
         }
-        let count = threads * BANDS_PER_THREAD;
+    }
+
+    /// Calls `task` with `count` bands of rows, cut at multiples of `unit`, on several threads.
+    pub(crate) fn for_each_share(
+        self,
+        count: usize,
+        unit: usize,
+        task: impl Fn(MatMut<T>, Range<usize>) + Sync,
+    ) {
+        let (rows, cols) = (self.rows(), self.cols());
         let place = |index| (parallel::share(rows, unit, index, count), 0..cols);
         // SAFETY: shares do not overlap.
-        unsafe { self.for_each_block(cycles, count, place, |band, rows, _| task(band, rows)) }
+        unsafe { self.for_each_block(usize::MAX, count, place, |band, rows, _| task(band, rows)) }
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Invariant: a function gives the same bits for a scalar as for any element of a slice.
 //! The hot ones are written over vectors. The rest are libm's, computed in f64 for both types.
+//! Its `lgamma` is the exception to the bound: in f64 it errs by up to 2.3 ulp, and near its zeros on the
+//! negative axis only the absolute error is small.
 
 mod exponential;
 mod logarithm;

@@ -12,12 +12,14 @@ for_both_types!(
     bits_depend_on_neither_threads_nor_addresses,
     long_inner_sums_stay_accurate,
     a_nan_reaches_only_its_row_and_column,
+    an_infinity_in_a_dot_product_stays_infinite,
 );
 
 const ACCUMULATIONS: [Accumulate; 3] = [Accumulate::Replace, Accumulate::Add, Accumulate::Subtract];
 
 /// Between them these reach every kernel, every way of sharing work, and the pairwise recursion.
-const LARGE_SHAPES: [(usize, usize, usize); 20] = [
+const LARGE_SHAPES: [(usize, usize, usize); 21] = [
+    (37, 9001, 3),
     (65, 65, 65),
     (131, 259, 97),
     (203, 70, 611),
@@ -181,7 +183,7 @@ fn long_inner_sums_stay_accurate<T: Real>() {
 }
 
 fn a_nan_reaches_only_its_row_and_column<T: Real>() {
-    for (rows, inner, cols) in [(5, 3, 7), (13, 9, 21), (101, 70, 83), (70, 300, 3)] {
+    for (rows, inner, cols) in [(5, 3, 7), (13, 9, 21), (101, 70, 83), (70, 300, 3), (9, 77, 2)] {
         let left = Plain::whole(1, rows, inner).with((rows - 1, inner - 1), f64::NAN).stored::<T>(false);
         let right = Plain::whole(2, inner, cols).with((0, 1), f64::NAN).stored(false);
         let mut out = Stored::blank(rows, cols, false);
@@ -189,6 +191,16 @@ fn a_nan_reaches_only_its_row_and_column<T: Real>() {
         for (at, element) in out.elements.iter().enumerate() {
             assert_eq!(element.is_nan(), at / cols == rows - 1 || at % cols == 1);
         }
+    }
+}
+
+fn an_infinity_in_a_dot_product_stays_infinite<T: Real>() {
+    for len in 1..40 {
+        let rows = Plain::identity(len).map(|_, _, entry| if entry == 1.0 { f64::INFINITY } else { 1.0 });
+        let (ones, mut out) = (vec![T::ONE; len], Stored::blank(len, 1, false));
+        let ones = Mat::new(&ones, len, 1);
+        linalg::product(out.view_mut(), rows.stored(false).view(), None, ones, ProductForm::default());
+        assert!(out.elements == vec![T::INFINITY; len], "{len}");
     }
 }
 

@@ -265,7 +265,7 @@ fn threads_change_no_bit<T: Real>() {
         let run = || {
             let factored = Factored::<T>::new(method, &a, false).unwrap();
             let solutions =
-                [1, 5, 200].map(|cols| factored.solve(Step::Whole, &Plain::random(4, a.rows, cols)));
+                [1, 3, 97, 200].map(|cols| factored.solve(Step::Whole, &Plain::random(4, a.rows, cols)));
             (factored.inverse(false), solutions)
         };
         let (inverse, solutions) = run();

@@ -4,18 +4,25 @@ use super::{Accumulate, Terms, copy_weighted};
 use crate::Real;
 use crate::linalg::layout::Temporary;
 use crate::linalg::{Mat, MatMut};
-use crate::simd::{Kernel, Vector, dispatch};
+use crate::simd::{Kernel, Vector, dispatch_within, lanes};
 
-/// The longest dot product that is not halved.
-pub(super) const RUN: usize = 4096;
+/// The terms that one lane of one sum adds in sequence.
+const DEPTH: usize = 128;
 /// Enough independent sums to hide the latency of a multiply-add.
 const ACCUMULATORS: usize = 4;
+/// The lines that meet the shared one together.
+const LINES: usize = 4;
+
+/// The longest dot product that is not halved.
+pub(super) fn longest_run<T: Real>() -> usize {
+    DEPTH * ACCUMULATORS * lanes::<T>()
+}
 
 /// Whether the lines are long enough, and few enough, to repay adding up each one's lanes.
 #[inline]
 pub(super) fn suits(rows: usize, inner: usize, cols: usize) -> bool {
     match rows.min(cols) {
-        1 => inner >= 8,
+        1 => inner >= 4,
         2..=4 => inner > 64,
         _ => false,
     }
@@ -24,94 +31,113 @@ pub(super) fn suits(rows: usize, inner: usize, cols: usize) -> bool {
 pub(super) fn multiply<T: Real>(out: MatMut<T>, terms: Terms<T>, flip: bool, how: Accumulate) {
     let (many, mut few) =
         if flip { (terms.right.transposed(), terms.left.transposed()) } else { (terms.left, terms.right) };
-    let mut weighted;
-    if terms.weights.is_some() {
-        weighted = Temporary::col_major(few.rows(), few.cols());
-        copy_weighted(few, terms.weights, weighted.view_mut());
-        few = weighted.view();
+    let mut copy;
+    if terms.weights.is_some() || !few.is_col_major() {
+        copy = Temporary::col_major(few.rows(), few.cols());
+        copy_weighted(few, terms.weights, copy.view_mut());
+        few = copy.view();
     }
-    multiply_lines(out.transposed_if(flip), many, few, how);
+    dispatch_within(few.rows(), Dots { out: out.transposed_if(flip), left: many, right: few, how });
 }
 
-/// `left` is row-major and `right` column-major.
-#[inline]
-pub(super) fn multiply_lines<T: Real>(out: MatMut<T>, left: Mat<T>, right: Mat<T>, how: Accumulate) {
-    dispatch(Dots { out, left, right, how });
-}
-
-struct Dots<'a, T> {
-    out: MatMut<'a, T>,
-    left: Mat<'a, T>,
-    right: Mat<'a, T>,
-    how: Accumulate,
+/// `left` is row-major and `right` column-major, with lines at least a vector long.
+pub(super) struct Dots<'a, T> {
+    pub out: MatMut<'a, T>,
+    pub left: Mat<'a, T>,
+    pub right: Mat<'a, T>,
+    pub how: Accumulate,
 }
 
 impl<T: Real> Kernel<T> for Dots<'_, T> {
     type Output = ();
 
     fn run<V: Vector<Scalar = T>>(self) {
-        let Dots { mut out, left, right, how } = self;
         V::enabled(
             #[inline(always)]
-            move || {
-                for row in (0..left.rows()).step_by(2) {
-                    for col in 0..right.cols() {
-                        let column = right.transposed().row(col);
-                        if row + 1 < left.rows() {
-                            let [first, second] = dots::<V, 2>([left.row(row), left.row(row + 1)], column);
-                            how.apply(&mut out[(row, col)], first);
-                            how.apply(&mut out[(row + 1, col)], second);
-                        } else {
-                            how.apply(&mut out[(row, col)], dots::<V, 1>([left.row(row)], column)[0]);
-                        }
-                    }
-                }
-            },
+            move || self.compute::<V>(),
         )
+    }
+}
+
+impl<T: Real> Dots<'_, T> {
+    /// Must be inlined into `V::enabled`.
+    #[inline(always)]
+    pub fn compute<V: Vector<Scalar = T>>(mut self) {
+        let (rows, mut row) = (self.left.rows(), 0);
+        while row + LINES <= rows {
+            self.compute_rows::<V, LINES>(row);
+            row += LINES;
+        }
+        for row in row..rows {
+            self.compute_rows::<V, 1>(row);
+        }
+    }
+
+    #[inline(always)]
+    fn compute_rows<V: Vector<Scalar = T>, const R: usize>(&mut self, row: usize) {
+        let lines = self.left.some_rows(row..row + R);
+        for col in 0..self.right.cols() {
+            let sums = lane_sums::<V, R>(lines, self.right.transposed().row(col));
+            let mut target = self.out.block(row..row + R, col..col + 1);
+            for (line, sum) in sums.into_iter().enumerate() {
+                self.how.apply(&mut target[(line, 0)], sum.sum());
+            }
+        }
     }
 }
 
 /// Each line is summed in the same order, whatever `R` is.
 #[inline(always)]
-fn dots<V: Vector, const R: usize>(lines: [&[V::Scalar]; R], shared: &[V::Scalar]) -> [V::Scalar; R] {
+fn lane_sums<V: Vector, const R: usize>(lines: Mat<V::Scalar>, shared: &[V::Scalar]) -> [V; R] {
     let (len, mut done) = (shared.len(), 0);
-    let mut vectors = [V::constant(0.0); R];
-    if len >= ACCUMULATORS * V::LANES {
-        let mut groups = [vectors; ACCUMULATORS];
-        while done + ACCUMULATORS * V::LANES <= len {
-            for sums in &mut groups {
-                add_terms(sums, lines, shared, &mut done);
+    assert!(lines.is_row_major() && lines.rows() == R && lines.cols() == len && len >= V::LANES);
+    let mut sums = [V::constant(0.0); R];
+    // SAFETY: the lines are contiguous and `len` long, and every vector below ends within that.
+    unsafe {
+        if len >= 2 * ACCUMULATORS * V::LANES {
+            let mut groups = [sums; ACCUMULATORS];
+            while done + ACCUMULATORS * V::LANES <= len {
+                for group in &mut groups {
+                    *group = plus_terms(*group, lines, shared, done);
+                    done += V::LANES;
+                }
+            }
+            let [a, b, c, d] = groups;
+            for line in 0..R {
+                sums[line] = (a[line] + b[line]) + (c[line] + d[line]);
             }
         }
-        let [a, b, c, d] = groups;
-        for line in 0..R {
-            vectors[line] = (a[line] + b[line]) + (c[line] + d[line]);
+        while done + V::LANES <= len {
+            sums = plus_terms(sums, lines, shared, done);
+            done += V::LANES;
+        }
+        if done < len {
+            // The last vector ends with the line, and its lanes that were counted already are left out.
+            let with_last = plus_terms(sums, lines, shared, len - V::LANES);
+            let counted = V::constant((done + V::LANES - len) as i32 as f64);
+            for line in 0..R {
+                sums[line] = V::lane_numbers().if_less(counted, sums[line], with_last[line]);
+            }
         }
     }
-    while done + V::LANES <= len {
-        add_terms(&mut vectors, lines, shared, &mut done);
-    }
-    let mut rests = [V::Single::constant(0.0); R];
-    while done < len {
-        add_terms(&mut rests, lines, shared, &mut done);
-    }
-    let mut totals = [Real::from_f64(0.0); R];
-    for line in 0..R {
-        totals[line] = vectors[line].sum() + rests[line].sum();
-    }
-    totals
+    sums
 }
 
+/// # Safety
+/// `shared` and `R` rows of the row-major `lines` must each have a vector at `start`.
 #[inline(always)]
-fn add_terms<V: Vector, const R: usize>(
-    sums: &mut [V; R],
-    lines: [&[V::Scalar]; R],
+unsafe fn plus_terms<V: Vector, const R: usize>(
+    mut sums: [V; R],
+    lines: Mat<V::Scalar>,
     shared: &[V::Scalar],
-    done: &mut usize,
-) {
-    let factor = V::load(&shared[*done..]);
-    for (sum, line) in sums.iter_mut().zip(lines) {
-        *sum = V::load(&line[..shared.len()][*done..]).mul_add(factor, *sum);
+    start: usize,
+) -> [V; R] {
+    // SAFETY: the caller vouches for the elements.
+    unsafe {
+        let factor = V::read(shared.as_ptr().add(start));
+        for (line, sum) in sums.iter_mut().enumerate() {
+            *sum = V::read(lines.address(line, 0).add(start)).mul_add(factor, *sum);
+        }
     }
-    *done += V::LANES;
+    sums
 }

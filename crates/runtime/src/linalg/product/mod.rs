@@ -269,11 +269,14 @@ impl<'a, T: Real> Terms<'a, T> {
         }
     }
 
-    /// Whether the product is a few long dot products of contiguous lines.
+    /// Whether the product is long dot products of contiguous lines, or will be once a thin operand is copied.
     #[inline]
     fn has_dot_layout(&self) -> bool {
         let (rows, inner, cols) = self.sizes();
-        self.left.is_row_major() && self.right.is_col_major() && dots::suits(rows, inner, cols)
+        let repays_copy = (2..=THIN).contains(&cols) && rows >= 4 * THIN;
+        self.left.is_row_major()
+            && (self.right.is_col_major() || repays_copy)
+            && dots::suits(rows, inner, cols)
     }
 
     fn strategy(&self) -> Strategy {
@@ -352,7 +355,7 @@ impl<'a, T: Real> Terms<'a, T> {
     fn sum_pairwise(self, strategy: Strategy, mut out: MatMut<T>, how: Accumulate) {
         let (rows, inner, cols) = self.sizes();
         let run = match strategy {
-            Strategy::Dots { .. } => dots::RUN,
+            Strategy::Dots { .. } => dots::longest_run::<T>(),
             Strategy::Direct { depth } => depth * SEQUENTIAL_BLOCKS,
             Strategy::Packed => packed::DEPTH * SEQUENTIAL_BLOCKS,
         };

@@ -10,7 +10,7 @@ use crate::linalg::tile::{Tile, vector_starts};
 use crate::linalg::view::pieces;
 use crate::linalg::{Mat, MatMut};
 use crate::memory::Scratch;
-use crate::simd::{Kernel, MAX_LANES, Vector, dispatch, prefetch};
+use crate::simd::{Kernel, MAX_LANES, Vector, dispatch, lanes, prefetch};
 
 /// Six rows of two vectors ask less of the second-level cache than four of three.
 pub(super) const ROWS: usize = 6;
@@ -24,15 +24,7 @@ const LEFT_BLOCK_ROWS: usize = 8 * ROWS;
 const LEAST_TASK_ROWS: usize = 96;
 
 pub(super) fn strip_width<T: Real>() -> usize {
-    struct Width;
-    impl<T> Kernel<T> for Width {
-        type Output = usize;
-
-        fn run<V: Vector<Scalar = T>>(self) -> usize {
-            VECTORS * V::LANES
-        }
-    }
-    dispatch::<T, _>(Width)
+    VECTORS * lanes::<T>()
 }
 
 /// Into how many parts to cut the result's rows and its columns.

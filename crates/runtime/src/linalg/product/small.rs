@@ -1,9 +1,10 @@
 //! Small products as plain function pointers, for generated code to call in its loops.
 
 use super::direct::Direct;
+use super::dots::Dots;
 use super::{Accumulate, dots};
 use crate::Real;
-use crate::linalg::layout::mirror_lower;
+use crate::linalg::layout::mirror_block;
 use crate::linalg::{Mat, MatMut};
 use crate::simd::{Kernel, Vector, dispatch_within};
 
@@ -36,13 +37,8 @@ pub(in crate::linalg) fn small_product<T: Real>(
     inner: usize,
     cols: usize,
 ) -> Option<SmallProduct> {
-    if !is_small(rows, inner, cols) || rows.min(inner).min(cols) == 0 {
-        None
-    } else if cols == 1 {
-        Some(times_vector::<T>)
-    } else {
-        Some(dispatch_within::<T, _>(cols, Choice { cols }))
-    }
+    let exists = is_small(rows, inner, cols) && rows.min(inner).min(cols) > 0;
+    exists.then(|| dispatch_within::<T, _>(if cols == 1 { inner } else { cols }, Choice { cols }))
 }
 
 struct Choice {
@@ -54,6 +50,7 @@ impl<T: Real> Kernel<T> for Choice {
 
     fn run<V: Vector<Scalar = T>>(self) -> SmallProduct {
         match self.cols.div_ceil(V::LANES) {
+            _ if self.cols == 1 => times_vector::<V>,
             1 => one_strip::<V, 1>,
             2 => one_strip::<V, 2>,
             3 => one_strip::<V, 3>,
@@ -95,7 +92,7 @@ impl<T: Real> Operands<'_, T> {
     #[inline(always)]
     fn finish(self) {
         if self.plan.symmetric {
-            mirror_lower(self.out.transposed());
+            mirror_block(self.out.transposed());
         }
     }
 }
@@ -132,21 +129,26 @@ unsafe extern "C" fn many_strips<V: Vector>(
     operands.finish();
 }
 
-unsafe extern "C" fn times_vector<T: Real>(
+unsafe extern "C" fn times_vector<V: Vector>(
     plan: *const SmallPlan,
     out: *mut u8,
     left: *const u8,
     right: *const u8,
 ) {
-    // SAFETY: this is a `SmallProduct`.
-    let Operands::<T> { out, left, right, plan } = unsafe { Operands::new(plan, out, left, right) };
-    if left.is_row_major() && dots::suits(plan.rows, plan.inner, 1) {
-        dots::multiply_lines(out, left, right, plan.accumulate);
-    } else if left.is_col_major() {
-        let mut direct =
-            Direct::new(out.transposed(), right.transposed(), left.transposed(), None, plan.accumulate);
-        dispatch_within(plan.rows, &mut direct);
-    } else {
-        dispatch_within(1, &mut Direct::new(out, left, right, None, plan.accumulate));
-    }
+    V::enabled(
+        #[inline(always)]
+        move || {
+            // SAFETY: this is a `SmallProduct`.
+            let Operands { out, left, right, plan } = unsafe { Operands::new(plan, out, left, right) };
+            let how = plan.accumulate;
+            if left.is_row_major() && dots::suits(plan.rows, plan.inner, 1) {
+                return Dots { out, left, right: right.some_cols(0..1), how }.compute::<V>();
+            }
+            let mut direct = match left.is_col_major() {
+                true => Direct::new(out.transposed(), right.transposed(), left.transposed(), None, how),
+                false => Direct::new(out, left, right, None, how),
+            };
+            dispatch_within(if left.is_col_major() { plan.rows } else { 1 }, &mut direct);
+        },
+    )
 }
