@@ -2,8 +2,8 @@
 //!
 //! Operands are views, row- or column-major, and any size may be 0. Sizes that do not fit panic.
 //! Every factorization and solve recurses until nearly all its work is in `product`.
-//! Only `spectral` calls faer. Its other kernels are no faster, take no weights, and promise no equal bits
-//! across threads and addresses.
+//! Only `spectral` calls faer. Its other kernels are at best about as fast, take no weights, and promise
+//! no equal bits across threads and addresses.
 //! Small sizes touch neither threads nor the allocator, apart from each thread's first use of its scratch space.
 
 /// Writes out `body` for each of the numbers that is below `limit`, so that the loops inside it have constant bounds.
