@@ -1,0 +1,96 @@
+//! Stack code: the instructions, and the routines that hold them.
+
+use ir::ops::Primitive;
+use ir::{Comparison, Format, Kernel, Layout, Trap};
+use runtime::Array;
+use std::sync::Arc;
+use syntax::Span;
+
+/// A variable of the current call.
+pub(crate) type Slot = usize;
+
+/// Instructions pop their operands, the last one first, and push their results.
+#[derive(Clone, Debug)]
+pub(crate) enum Instruction {
+    PushReal(f64),
+    PushSingle(f32),
+    PushInt(i64),
+    /// A position among the constants.
+    PushArray(usize),
+    Input(usize),
+    Load(Slot),
+    /// The last read, which empties the slot so that the array can be updated in place.
+    Take(Slot),
+    Store(Slot),
+    Free(Slot),
+    Pop,
+
+    /// Like the next three, a shortcut for scalars past [`Instruction::Compute`].
+    Real(Primitive, extern "C" fn(f64, f64) -> f64),
+    Int(Primitive),
+    Compare(Comparison),
+    Select,
+    Compute(Box<Kernel>),
+
+    Print(Arc<Format>, Box<[Layout]>),
+    /// Takes a condition, then this many numbers for the message.
+    Check(Trap, usize),
+
+    Jump(usize),
+    JumpUnless(usize),
+    /// Binds the first arguments of a routine.
+    Close {
+        routine: usize,
+        captured: usize,
+    },
+    /// A tail call replaces the caller's frame.
+    Call {
+        callee: Callee,
+        is_tail: bool,
+    },
+    /// Leaves this many results.
+    Return(usize),
+    Halt,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Callee {
+    Routine(usize),
+    /// The closure lies under its arguments.
+    Closure {
+        arguments: usize,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub is_scalar: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Routine {
+    pub label: String,
+    /// The arguments arrive in this many first slots.
+    pub parameters: usize,
+    pub variables: Vec<Variable>,
+    pub instructions: Vec<Instruction>,
+    /// One for each instruction.
+    pub spans: Vec<Span>,
+}
+
+/// A program for the stack machine. It displays as its listing.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    /// The first is the program itself.
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) constants: Vec<(ir::Type, Array)>,
+    pub(crate) inputs: Vec<(String, Layout)>,
+    pub(crate) strings: Vec<String>,
+}
+
+impl Code {
+    pub fn instruction_count(&self) -> usize {
+        self.routines.iter().map(|routine| routine.instructions.len()).sum()
+    }
+}
