@@ -1,1 +1,63 @@
-fn main() {}
+//! The command line: a thin face on the `matrixlang` crate.
+//!
+//! Results go to standard output and diagnostics to standard error. The exit status is 0,
+//! 1 for an error in the program, its data or its run, and 2 for wrong usage.
+
+mod arguments;
+mod bench;
+mod console;
+mod inputs;
+mod json;
+mod run;
+mod stages;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use console::{Console, Failure};
+use matrixlang::{Inputs, Program};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut console = Console::new();
+    let outcome = matrixlang::with_deep_stack(|| dispatch(arguments, &mut console));
+    let flushed = console.flush().map_err(Failure::from);
+    match outcome.and(flushed) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(_) if console.was_cut_off() => ExitCode::SUCCESS,
+        Err(failure) => {
+            console.report_failure(&failure);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(arguments: Arguments, console: &mut Console) -> Result<(), Failure> {
+    match (arguments.command, arguments.file) {
+        (Some(Command::Run { file, setup, results }), _) => run::run(&file, &setup, &results, console),
+        (Some(Command::Check { files }), _) => check(&files, console),
+        (Some(Command::Bench { file, setup, json }), _) => bench::bench(&file, &setup, json, console),
+        (None, Some(file)) => {
+            stages::show(&file, &arguments.stages, &arguments.setup, &arguments.results, console)
+        }
+        (None, None) => Ok(()),
+    }
+}
+
+fn check(files: &[PathBuf], console: &mut Console) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for file in files {
+        let checked = Program::load(file).and_then(|program| {
+            console.report(program.warnings());
+            if program.has_open_sizes() { Ok(()) } else { program.sketch(&Inputs::new()).map(drop) }
+        });
+        if let Err(error) = checked {
+            console.report(&error);
+            outcome = Err(Failure::Reported);
+        }
+    }
+    outcome
+}

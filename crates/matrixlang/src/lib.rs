@@ -1,1 +1,49 @@
-//! Compile and run MatrixLang programs
+//! Compile and run MatrixLang programs.
+//!
+//! A [`Program`] is checked once, for all sizes. Compiling it for some [`Inputs`] fixes the sizes,
+//! and the [`Executable`] then runs any number of times on data of those shapes, without copying it.
+//!
+//! ```
+//! use matrixlang::{Data, Inputs, Notation, Options, Program};
+//!
+//! let text = "input matrix A[m, n]; input vector x[n]; output y = A * x;";
+//! let program = Program::from_text("product.mx", text, Notation::MatrixLang)?;
+//! let (a, x) = ([1.0, 2.0, 3.0, 4.0], [10.0, 1.0]);
+//! let inputs = Inputs::new().with("A", Data::borrowed(&[2, 2], &a)?).with("x", Data::borrowed(&[2], &x)?);
+//! let executable = program.compile(&inputs, &Options::default())?;
+//! let outputs = executable.run(&inputs, &mut std::io::stdout())?;
+//! assert_eq!(outputs["y"].elements::<f64>(), [12.0, 34.0]);
+//! # Ok::<(), matrixlang::Error>(())
+//! ```
+//!
+//! Tools that show the work take the stages one at a time:
+//! [`Parsed`], [`Analysis`], [`Program`], [`Bound`], [`Plan`], [`Executable`].
+
+mod analysis;
+mod bind;
+mod data;
+mod error;
+mod executable;
+pub mod files;
+mod parsed;
+mod plan;
+mod program;
+mod stack;
+mod table;
+mod values;
+
+pub use analysis::Analysis;
+pub use bind::{ASSUMED_SIZE, Bound};
+pub use data::{Data, Dtype, Number, Order};
+pub use error::{Diagnostics, Error};
+pub use executable::{Executable, LineTime};
+pub use ir::{Element, Type};
+pub use optimize::Passes;
+pub use parsed::Parsed;
+pub use plan::{Engine, Options, Plan};
+pub use program::Program;
+pub use runtime::{Array, Storage};
+pub use stack::with_deep_stack;
+pub use syntax::{Diagnostic, Notation, Phase, Severity};
+pub use table::{table, with_commas};
+pub use values::{Inputs, Output, Outputs};

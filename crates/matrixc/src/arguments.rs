@@ -1,0 +1,236 @@
+//! The grammar of the command line. The comments here are its `--help`.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use matrixlang::files::Format;
+use matrixlang::{Engine, Options, Passes};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  matrixc run ridge.mx --in X=X.npy --in y=y.npy --in lambda=0.1 --out w=w.npy
+  matrixc ridge.mx --explain --size m=2500 --size n=500
+  matrixc bench ridge.mx --in all.npz
+
+Exit status: 0, 1 for an error in the program, its data or its run, 2 for wrong usage.";
+
+/// The MatrixLang compiler: checks shapes, plans matrix formulas and runs them as native code.
+///
+/// With a FILE and no command it shows the compiler's stages: the one that a flag names, or all
+/// of them under headings. With no arguments it starts the REPL.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// A program: BAGL if its name ends in .bagl, and otherwise MatrixLang
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub stages: StageFlags,
+    #[command(flatten)]
+    pub setup: Setup,
+    #[command(flatten)]
+    pub results: Results,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program and run it
+    Run {
+        /// A program: BAGL if its name ends in .bagl, and otherwise MatrixLang
+        file: PathBuf,
+        #[command(flatten)]
+        setup: Setup,
+        #[command(flatten)]
+        results: Results,
+    },
+    /// Report errors and warnings without running
+    Check {
+        /// The programs
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Time compiling, about a second of runs, and each source line
+    Bench {
+        /// The program
+        file: PathBuf,
+        /// Print {"compile_seconds": s, "run_seconds": [s, ...]} instead of the tables
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        setup: Setup,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Stages")]
+#[group(requires = "file")]
+pub struct StageFlags {
+    /// Each token with its kind and position
+    #[arg(long)]
+    pub tokens: bool,
+    /// The syntax tree with inferred shapes
+    #[arg(long)]
+    pub ast: bool,
+    /// Each name with its type, rows and columns
+    #[arg(long)]
+    pub symbols: bool,
+    /// Diagnostics, and whether the program is accepted
+    #[arg(long)]
+    pub check: bool,
+    /// The IR as three-address code
+    #[arg(long)]
+    pub tac: bool,
+    /// The same after optimization
+    #[arg(long)]
+    pub optimize: bool,
+    /// Each rewrite at its line: what changed, why, and what it saved
+    #[arg(long)]
+    pub explain: bool,
+    /// Counts of rewrites and instructions for each pass
+    #[arg(long)]
+    pub report: bool,
+    /// Scalar operations before and after optimization
+    #[arg(long)]
+    pub cost: bool,
+    /// The stack code
+    #[arg(long)]
+    pub target: bool,
+    /// The run
+    #[arg(long)]
+    pub run: bool,
+    /// The run on the stack machine, with the stack after each instruction
+    #[arg(long)]
+    pub trace: bool,
+    /// Counts and times across all phases
+    #[arg(long)]
+    pub stats: bool,
+    /// Tokens and the syntax verdict
+    #[arg(long)]
+    pub phase1: bool,
+    /// Everything through three-address code
+    #[arg(long)]
+    pub phase2: bool,
+    /// Everything through the run
+    #[arg(long)]
+    pub phase3: bool,
+}
+
+/// What a program is compiled for, and how.
+#[derive(Args)]
+pub struct Setup {
+    /// An input: a number, FILE.npy or FILE.npz:key. Alone, FILE.npz binds its arrays by name
+    #[arg(long = "in", value_name = "NAME=VALUE", value_parser = named_or_archive, help_heading = "Data")]
+    pub inputs: Vec<Named>,
+    /// Bind a dimension without data
+    #[arg(long = "size", value_name = "NAME=N", value_parser = named_size, help_heading = "Data")]
+    pub sizes: Vec<(String, usize)>,
+    /// Where the program runs
+    #[arg(long, value_enum, default_value = "native", help_heading = "Compiling")]
+    engine: EngineName,
+    /// Use at most N threads [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Compiling")]
+    threads: Option<NonZeroUsize>,
+    /// Evaluate the text in its written order
+    #[arg(long, conflicts_with = "PassFlags", help_heading = "Compiling")]
+    no_optimize: bool,
+    /// Make only the rewrites that keep every bit of the result
+    #[arg(long, help_heading = "Compiling")]
+    strict: bool,
+    #[command(flatten)]
+    passes: PassFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    Native,
+    Vm,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Optimizing with only the named passes")]
+struct PassFlags {
+    /// Constant folding and algebra
+    #[arg(long)]
+    opt_algebraic: bool,
+    /// Common subexpressions
+    #[arg(long)]
+    opt_cse: bool,
+    /// Copy propagation
+    #[arg(long)]
+    opt_copyprop: bool,
+    /// Dead code
+    #[arg(long)]
+    opt_dce: bool,
+    /// The planning of matrix chains
+    #[arg(long)]
+    opt_chain: bool,
+}
+
+/// Where the outputs go.
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct Results {
+    /// Write an output to FILE.npy instead of printing it. Alone, FILE.npz takes them all
+    #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_or_archive)]
+    pub files: Vec<Named>,
+    /// Print the outputs as one JSON object; `print` then writes to standard error
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Setup {
+    /// The passes that `--opt-` flags name, if there are any.
+    pub fn chosen_passes(&self) -> Option<Passes> {
+        let PassFlags {
+            opt_algebraic: algebraic,
+            opt_cse: cse,
+            opt_copyprop: copyprop,
+            opt_dce: dce,
+            opt_chain: chain,
+        } = self.passes;
+        Some(Passes { algebraic, cse, copyprop, dce, chain }).filter(|passes| *passes != Passes::NONE)
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            engine: match self.engine {
+                EngineName::Native => Engine::Native,
+                EngineName::Vm => Engine::Vm,
+            },
+            passes: self.chosen_passes().unwrap_or(if self.no_optimize { Passes::NONE } else { Passes::ALL }),
+            strict: self.strict,
+            threads: self.threads.map(usize::from),
+            profile: false,
+        }
+    }
+}
+
+/// `NAME=VALUE`, or an archive that names its own arrays.
+#[derive(Clone)]
+pub struct Named {
+    pub name: Option<String>,
+    pub value: String,
+}
+
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    text.split_once('=').filter(|(name, value)| is_name(name) && !value.is_empty())
+}
+
+fn named_or_archive(text: &str) -> Result<Named, &'static str> {
+    match split_name(text) {
+        Some((name, value)) => Ok(Named { name: Some(name.into()), value: value.into() }),
+        None if Format::of(Path::new(text)) == Some(Format::Npz) => {
+            Ok(Named { name: None, value: text.into() })
+        }
+        None => Err("only an .npz file can stand without a name; write a name, '=' and the value"),
+    }
+}
+
+fn named_size(text: &str) -> Result<(String, usize), &'static str> {
+    let size = split_name(text).and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)));
+    size.ok_or("write a dimension's name, '=' and a whole number, such as n=100")
+}

@@ -1,0 +1,66 @@
+//! `matrixc run`: compiles a program for its data, runs it and delivers the outputs.
+
+use crate::arguments::{Results, Setup};
+use crate::console::{Console, Failure};
+use crate::{inputs, json};
+use matrixlang::{Element, Error, Output, Outputs, Program, files};
+use std::io::{self, LineWriter, Write};
+use std::path::Path;
+
+pub fn run(file: &Path, setup: &Setup, results: &Results, console: &mut Console) -> Result<(), Failure> {
+    let program = Program::load(file)?;
+    console.report(program.warnings());
+    let delivery = Delivery::prepare(&program, results)?;
+    let inputs = inputs::gather(&program, setup)?;
+    let executable = program.compile(&inputs, &setup.options())?;
+    delivery.deliver(console, |out| executable.run(&inputs, out))
+}
+
+/// Where each output will go.
+pub struct Delivery<'a> {
+    /// Each file, with the outputs that it takes.
+    files: Vec<(&'a Path, Vec<(&'a str, Element)>)>,
+    json: bool,
+}
+
+impl<'a> Delivery<'a> {
+    /// A misspelt name or a missing folder is found here, before the run.
+    pub fn prepare(program: &'a Program, results: &'a Results) -> Result<Delivery<'a>, Error> {
+        let mut files: Vec<(&Path, Vec<_>)> = Vec::new();
+        for argument in &results.files {
+            let outputs = match argument.name.as_deref() {
+                Some(name) => vec![(name, program.output_element(name)?)],
+                None => program.outputs().collect(),
+            };
+            match files.iter_mut().find(|(path, _)| *path == Path::new(&argument.value)) {
+                Some((_, earlier)) => earlier.extend(outputs),
+                None => files.push((Path::new(&argument.value), outputs)),
+            }
+        }
+        files.iter().try_for_each(|(path, outputs)| files::check_writable(path, outputs))?;
+        Ok(Delivery { files, json: results.json })
+    }
+
+    /// Gives `run` the sink for `print`, then writes and prints what it returns.
+    pub fn deliver(
+        &self,
+        console: &mut Console,
+        run: impl FnOnce(&mut dyn Write) -> Result<Outputs, Error>,
+    ) -> Result<(), Failure> {
+        if !self.files.is_empty() {
+            console.outlive_reader();
+        }
+        let outputs = if self.json { run(&mut LineWriter::new(io::stderr())) } else { run(console) }?;
+        let is_among =
+            |output: &Output, taken: &[(&str, Element)]| taken.iter().any(|(name, _)| *name == output.name);
+        for (path, taken) in &self.files {
+            files::write(path, &outputs.iter().filter(|output| is_among(output, taken)).collect::<Vec<_>>())?;
+        }
+        if self.json {
+            return Ok(json::write(console, &outputs)?);
+        }
+        let mut printed =
+            outputs.iter().filter(|output| !self.files.iter().any(|(_, taken)| is_among(output, taken)));
+        Ok(printed.try_for_each(|output| output.print(console))?)
+    }
+}

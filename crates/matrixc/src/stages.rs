@@ -1,0 +1,238 @@
+//! `matrixc FILE [stage flags]`: shows the compiler's work, and does no more of it than is shown.
+//!
+//! One stage is printed alone, fit to pipe. Several are printed under headings.
+
+use crate::arguments::{Results, Setup, StageFlags};
+use crate::bench::{duration, timed};
+use crate::console::{Console, Failure};
+use crate::inputs;
+use crate::run::Delivery;
+use matrixlang::{
+    ASSUMED_SIZE, Diagnostics, Engine, Inputs, Options, Parsed, Plan, Program, table, with_commas,
+};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Tokens,
+    Syntax,
+    Tree,
+    Symbols,
+    Check,
+    Tac,
+    Optimized,
+    Explain,
+    Report,
+    Cost,
+    Target,
+    Run,
+    Trace,
+    Stats,
+}
+
+impl Stage {
+    fn heading(self) -> &'static str {
+        match self {
+            Stage::Tokens => "Tokens",
+            Stage::Syntax => "Syntax",
+            Stage::Tree => "Syntax tree",
+            Stage::Symbols => "Symbols",
+            Stage::Check => "Check",
+            Stage::Tac => "Three-address code",
+            Stage::Optimized => "Optimized code",
+            Stage::Explain => "Rewrites",
+            Stage::Report => "Passes",
+            Stage::Cost => "Cost",
+            Stage::Target => "Stack code",
+            Stage::Run => "Run",
+            Stage::Trace => "Trace",
+            Stage::Stats => "Statistics",
+        }
+    }
+}
+
+fn chosen_stages(flags: &StageFlags, setup: &Setup) -> BTreeSet<Stage> {
+    let choose = |everything: bool| -> BTreeSet<Stage> {
+        let back = flags.phase3 || everything;
+        let front = flags.phase2 || back;
+        let stages = [
+            (Stage::Tokens, flags.tokens || flags.phase1 || front),
+            (Stage::Syntax, flags.phase1 || front),
+            (Stage::Tree, flags.ast || front),
+            (Stage::Symbols, flags.symbols || front),
+            (Stage::Check, flags.check || front),
+            (Stage::Tac, flags.tac || front),
+            (Stage::Optimized, flags.optimize || back),
+            (Stage::Explain, flags.explain || back),
+            (Stage::Report, flags.report || back),
+            (Stage::Cost, flags.cost || back),
+            (Stage::Target, flags.target || back),
+            (Stage::Run, (flags.run || back) && !flags.trace),
+            (Stage::Trace, flags.trace),
+            (Stage::Stats, flags.stats || everything),
+        ];
+        stages.into_iter().filter_map(|(stage, is_chosen)| is_chosen.then_some(stage)).collect()
+    };
+    match choose(false) {
+        stages if !stages.is_empty() => stages,
+        _ if setup.chosen_passes().is_some() => BTreeSet::from([Stage::Optimized]),
+        _ => choose(true),
+    }
+}
+
+pub fn show(
+    file: &Path,
+    flags: &StageFlags,
+    setup: &Setup,
+    results: &Results,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let mut tour = Tour { stages: chosen_stages(flags, setup), console, statistics: Vec::new() };
+    let Some(program) = tour.front(file)?.filter(|_| tour.reaches(Stage::Optimized)) else { return Ok(()) };
+    let delivery = Delivery::prepare(&program, results)?;
+    let inputs = inputs::gather(&program, setup)?;
+    let options =
+        if flags.trace { Options { engine: Engine::Vm, ..setup.options() } } else { setup.options() };
+    let plan = tour.plan(&program, &inputs, &options)?;
+    if tour.reaches(Stage::Run) {
+        // A tour of every stage is still worth having without the data.
+        match program.bind(&inputs) {
+            Ok(_) => tour.run(&plan, &inputs, &delivery)?,
+            Err(error) if flags.run || flags.trace => return Err(error.into()),
+            Err(error) => tour.section(Stage::Run, || format!("not run: {}\n", error.list()[0].message))?,
+        }
+    }
+    let statistics = std::mem::take(&mut tour.statistics);
+    Ok(tour.section(Stage::Stats, || table(["phase", ">time", "counts"], statistics))?)
+}
+
+struct Tour<'a> {
+    stages: BTreeSet<Stage>,
+    console: &'a mut Console,
+    statistics: Vec<[String; 3]>,
+}
+
+impl Tour<'_> {
+    fn shows(&self, stage: Stage) -> bool {
+        self.stages.contains(&stage)
+    }
+
+    fn reaches(&self, stage: Stage) -> bool {
+        self.stages.last() >= Some(&stage)
+    }
+
+    fn section<T: Display>(&mut self, stage: Stage, content: impl FnOnce() -> T) -> io::Result<()> {
+        if !self.shows(stage) {
+            return Ok(());
+        }
+        if self.stages.len() > 1 {
+            let gap = if self.stages.first() == Some(&stage) { "" } else { "\n" };
+            writeln!(self.console, "{gap}== {} ==", stage.heading())?;
+        }
+        write!(self.console, "{}", content())
+    }
+
+    fn record(&mut self, phase: &str, seconds: f64, counts: impl FnOnce() -> Vec<(f64, &'static str)>) {
+        if self.shows(Stage::Stats) {
+            let counts: Vec<_> =
+                counts().iter().map(|(count, what)| format!("{what}: {}", with_commas(*count))).collect();
+            self.statistics.push([phase.to_owned(), duration(seconds), counts.join("; ")]);
+        }
+    }
+
+    /// The stages that need no sizes. Gives no program if the tour ends before the check.
+    fn front(&mut self, file: &Path) -> Result<Option<Program>, Failure> {
+        let (parsed, seconds) = timed(|| Parsed::load(file));
+        let parsed = parsed?;
+        self.record("parse", seconds, || {
+            let counts = [parsed.line_count(), parsed.token_count(), parsed.expression_count()];
+            counts.map(|count| count as f64).into_iter().zip(["lines", "tokens", "expressions"]).collect()
+        });
+        self.section(Stage::Tokens, || parsed.tokens().0)?;
+        let diagnostics = if self.reaches(Stage::Syntax) { parsed.diagnostics() } else { parsed.tokens().1 };
+        self.section(Stage::Syntax, || verdict(&diagnostics))?;
+        if diagnostics.has_errors() && !self.stages.iter().eq([&Stage::Check]) {
+            return Err(diagnostics.into());
+        } else if !self.reaches(Stage::Tree) {
+            return Ok(None);
+        }
+        let ((analysis, tree), seconds) = timed(|| {
+            if self.shows(Stage::Tree) { parsed.check_with_tree() } else { (parsed.check(), String::new()) }
+        });
+        self.record("check", seconds, || vec![(analysis.symbol_count() as f64, "symbols")]);
+        self.section(Stage::Tree, || tree)?;
+        self.section(Stage::Symbols, || analysis.symbols())?;
+        let (program, seconds) = timed(|| analysis.lower());
+        self.section(Stage::Check, || {
+            verdict(program.as_ref().map_or_else(|error| error, Program::warnings))
+        })?;
+        let program = program?;
+        self.console.report(program.warnings());
+        self.record("lower", seconds, || vec![(program.instruction_count() as f64, "instructions")]);
+        self.section(Stage::Tac, || &program)?;
+        Ok(Some(program))
+    }
+
+    fn plan(&mut self, program: &Program, inputs: &Inputs, options: &Options) -> Result<Plan, Failure> {
+        let only_runs = self.stages.iter().all(|stage| matches!(stage, Stage::Run | Stage::Trace));
+        let (bound, seconds) =
+            timed(|| if only_runs { program.bind(inputs) } else { program.sketch(inputs) });
+        let bound = bound?;
+        if !bound.assumed().is_empty() {
+            let sizes: Vec<_> =
+                bound.assumed().iter().map(|name| format!("{name} = {ASSUMED_SIZE}")).collect();
+            self.console
+                .remark(&format!("note: assuming {}; --in or --size gives other sizes\n", sizes.join(", ")));
+        }
+        let before = bound.cost();
+        self.record("bind", seconds, || vec![(before, "operations")]);
+        let (plan, seconds) = timed(|| bound.optimize(options));
+        self.record("optimize", seconds, || {
+            let counts = [plan.rewrite_count() as f64, plan.instruction_count() as f64, plan.cost()];
+            counts.into_iter().zip(["rewrites", "instructions", "operations"]).collect()
+        });
+        self.section(Stage::Optimized, || &plan)?;
+        self.section(Stage::Explain, || plan.explain())?;
+        self.section(Stage::Report, || plan.passes())?;
+        self.section(Stage::Cost, || cost(before, plan.cost()))?;
+        if self.shows(Stage::Target) || self.shows(Stage::Stats) {
+            let (code, seconds) = timed(|| plan.stack_code());
+            self.record("stack code", seconds, || vec![(code.instruction_count() as f64, "instructions")]);
+            self.section(Stage::Target, || code)?;
+        }
+        Ok(plan)
+    }
+
+    fn run(&mut self, plan: &Plan, inputs: &Inputs, delivery: &Delivery) -> Result<(), Failure> {
+        let (executable, seconds) = timed(|| plan.compile());
+        let executable = executable?;
+        self.record("generate", seconds, Vec::new);
+        let stage = if self.shows(Stage::Trace) { Stage::Trace } else { Stage::Run };
+        self.section(stage, String::new)?;
+        let (outcome, seconds) = timed(|| match stage {
+            Stage::Trace => delivery.deliver(self.console, |out| executable.trace(inputs, out)),
+            _ if self.shows(stage) => delivery.deliver(self.console, |out| executable.run(inputs, out)),
+            _ => Ok(executable.run(inputs, &mut io::sink()).map(drop)?),
+        });
+        self.record("run", seconds, Vec::new);
+        outcome
+    }
+}
+
+fn verdict(diagnostics: &Diagnostics) -> &'static str {
+    if diagnostics.has_errors() { "rejected\n" } else { "accepted\n" }
+}
+
+fn cost(before: f64, after: f64) -> String {
+    let share =
+        if before > 0.0 { format!(" ({:.1}%)", 100.0 * (before - after) / before) } else { String::new() };
+    let [before, after, saved] = [before, after, before - after].map(with_commas);
+    let width = before.len().max(after.len()).max(saved.len());
+    format!(
+        "before  {before:>width$} scalar operations\nafter   {after:>width$} scalar operations\nsaved   {saved:>width$}{share}\n"
+    )
+}

@@ -1,0 +1,75 @@
+//! The second stage: names, types and dimensions, checked for all sizes.
+
+use crate::error::Origin;
+use crate::stack::{Deep, with_deep_stack};
+use crate::{Diagnostics, Error, Parsed, Program, table};
+use check::Checked;
+use syntax::{Ast, Diagnostic};
+
+/// What the checker found, in a valid program or a faulty one.
+pub struct Analysis {
+    origin: Origin,
+    ast: Deep<Ast>,
+    /// Text that does not parse is not checked.
+    checked: Option<Deep<Checked>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Parsed {
+    pub fn check(self) -> Analysis {
+        let Parsed { mut origin, mut ast, modules, mut diagnostics, .. } = self;
+        let checked = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| {
+            let Origin { sources, notation } = &mut origin;
+            Deep::new(with_deep_stack(|| check::check(&mut ast, sources, modules.into_inner(), *notation)))
+        });
+        diagnostics.extend(checked.iter().flat_map(|checked| checked.diagnostics()).cloned());
+        Analysis { origin, ast, checked, diagnostics }
+    }
+
+    /// As [`Parsed::check`], and also draws the program's tree with the inferred types.
+    pub fn check_with_tree(self) -> (Analysis, String) {
+        with_deep_stack(|| {
+            let statements = self.modules.last().map_or(Vec::new(), |module| module.statements.clone());
+            let analysis = self.check();
+            let tree =
+                syntax::dump_tree(&analysis.ast, &statements, &|id| analysis.checked.as_ref()?.type_of(id));
+            (analysis, tree)
+        })
+    }
+}
+
+impl Analysis {
+    pub fn diagnostics(&self) -> Diagnostics {
+        self.origin.report(self.diagnostics.clone())
+    }
+
+    pub(crate) fn entries(&self) -> Vec<check::SymbolEntry> {
+        self.checked.as_ref().map_or(Vec::new(), |checked| with_deep_stack(|| checked.symbols()))
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.entries().len()
+    }
+
+    /// A table of each name with its type, rows and columns.
+    pub fn symbols(&self) -> String {
+        let rows = self.entries().into_iter().map(|symbol| {
+            let (line, column) = self.origin.sources.position(symbol.span);
+            let [rows, columns] = [symbol.rows, symbol.columns].map(|side| side.unwrap_or("-".into()));
+            [symbol.name, symbol.ty, rows, columns, format!("{line}:{column}")]
+        });
+        table(["name", "type", ">rows", ">columns", "declared"], rows)
+    }
+
+    /// The error lists the warnings too.
+    pub fn lower(&self) -> Result<Program, Error> {
+        let warnings = self.diagnostics();
+        let Some(checked) = self.checked.as_ref().filter(|_| !warnings.has_errors()) else {
+            return Err(warnings);
+        };
+        match with_deep_stack(|| checked.lower(&self.ast, &self.origin.sources)) {
+            Ok(ir) => Ok(Program { origin: self.origin.clone(), ir: Deep::new(ir), warnings }),
+            Err(errors) => Err(self.origin.report([self.diagnostics.clone(), errors].concat())),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The last stage: code that runs, on either engine.
+//!
+//! Invariant: an engine sees only data of the shapes that it was compiled for, and never changes it.
+
+use crate::bind::{Interface, Parameter, constant_value, misshapen, missing};
+use crate::error::Origin;
+use crate::program::no_such;
+use crate::stack::with_deep_stack;
+use crate::values::Signature;
+use crate::{Data, Engine, Error, Inputs, Outputs, Passes, Plan};
+use ir::{Fault, Layout, Shape};
+use runtime::Array;
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+use syntax::{Diagnostic, Phase, Span};
+
+type Failure = Box<Diagnostic>;
+
+enum Code {
+    Native(Box<native::Executable>),
+    Vm(vm::Code),
+}
+
+/// Runs any number of times, on data with the shapes that it was compiled for.
+pub struct Executable {
+    origin: Origin,
+    code: Code,
+    interface: Interface,
+    signature: Arc<Signature>,
+    results: Vec<Layout>,
+    threads: Option<usize>,
+}
+
+/// The time that one source line took.
+#[derive(Clone, Debug)]
+pub struct LineTime {
+    /// `file:line`
+    pub place: String,
+    pub text: String,
+    pub seconds: f64,
+}
+
+impl Plan {
+    pub fn compile(&self) -> Result<Executable, Error> {
+        let options = &self.options;
+        let code = match options.engine {
+            Engine::Vm => Code::Vm(self.stack_code()),
+            Engine::Native => {
+                let exact = options.strict || options.passes == Passes::NONE;
+                let asked = native::Options { exact, profile: options.profile };
+                let compiled = with_deep_stack(|| native::compile(&self.ir, asked).map_err(Failure::from));
+                Code::Native(Box::new(compiled.map_err(|error| self.origin.error(*error))?))
+            }
+        };
+        let types = &self.ir.main().results;
+        let outputs = self.ir.outputs.iter().cloned().zip(types.iter().cloned()).collect();
+        Ok(Executable {
+            origin: self.origin.clone(),
+            code,
+            interface: self.interface.clone(),
+            signature: Arc::new(Signature { outputs, strings: self.ir.strings.clone() }),
+            results: types.iter().map(Layout::of).collect(),
+            threads: options.threads,
+        })
+    }
+}
+
+impl Executable {
+    /// `print` writes to `out`. Data in the declared type and the compiled order is read where it lies.
+    pub fn run(&self, inputs: &Inputs, out: &mut dyn Write) -> Result<Outputs, Error> {
+        self.run_until(inputs, out, &AtomicBool::new(false))
+    }
+
+    /// As [`Executable::run`], but ends with an error soon after `interrupt` is set.
+    pub fn run_until(
+        &self,
+        inputs: &Inputs,
+        out: &mut dyn Write,
+        interrupt: &AtomicBool,
+    ) -> Result<Outputs, Error> {
+        self.with_buffers(inputs, |inputs, outputs| match &self.code {
+            Code::Native(code) => code.run(inputs, outputs, out, interrupt).map_err(Failure::from),
+            Code::Vm(code) => code.run(inputs, outputs, out, interrupt),
+        })
+    }
+
+    /// As [`Executable::run`]; on [`Engine::Vm`] it also writes each instruction and the stack after it.
+    pub fn trace(&self, inputs: &Inputs, out: &mut dyn Write) -> Result<Outputs, Error> {
+        self.observe(inputs, out, &mut |step, out| writeln!(out, "{step}"))
+    }
+
+    /// Runs `runs` times without printing, and gives each line's mean time, in source order.
+    /// Native code keeps time only if it was compiled with [`Options::profile`](crate::Options::profile).
+    pub fn profile(&self, inputs: &Inputs, runs: usize) -> Result<Vec<LineTime>, Error> {
+        let mut times = BTreeMap::<Span, f64>::new();
+        for _ in 0..runs {
+            let mut start = Instant::now();
+            self.observe(inputs, &mut io::sink(), &mut |step, _| {
+                *times.entry(step.span()).or_default() += start.elapsed().as_secs_f64();
+                start = Instant::now();
+                Ok(())
+            })?;
+        }
+        if let Code::Native(code) = &self.code {
+            code.take_profile()
+                .into_iter()
+                .for_each(|(span, seconds)| *times.entry(span).or_default() += seconds);
+        }
+        let mut lines: Vec<LineTime> = Vec::new();
+        for (span, seconds) in times.into_iter().filter(|(span, _)| *span != Span::default()) {
+            let ((place, text), seconds) = (self.origin.line(span), seconds / runs as f64);
+            match lines.last_mut() {
+                Some(line) if line.place == place => line.seconds += seconds,
+                _ => lines.push(LineTime { place, text, seconds }),
+            }
+        }
+        Ok(lines)
+    }
+
+    fn observe(
+        &self,
+        inputs: &Inputs,
+        out: &mut dyn Write,
+        observe: &mut dyn FnMut(&vm::Step, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<Outputs, Error> {
+        let Code::Vm(code) = &self.code else { return self.run(inputs, out) };
+        self.with_buffers(inputs, |inputs, outputs| {
+            code.run_observed(inputs, outputs, out, &AtomicBool::new(false), observe)
+        })
+    }
+
+    /// Gives `engine` the bytes of the inputs and room for the outputs.
+    fn with_buffers(
+        &self,
+        inputs: &Inputs,
+        engine: impl FnOnce(&[&[u8]], &mut [&mut [u8]]) -> Result<(), Failure>,
+    ) -> Result<Outputs, Error> {
+        let run = || {
+            self.check_names(inputs)?;
+            let mut operands = SmallVec::<[Operand; 8]>::new();
+            for parameter in &self.interface.parameters {
+                operands.push(parameter.operand(inputs.get(&parameter.input.name))?);
+            }
+            let mut arrays = Vec::with_capacity(self.results.len());
+            for (layout, (output, _)) in self.results.iter().zip(&self.signature.outputs) {
+                arrays.push(layout.zeros().map_err(|fault| fault.at(output.span))?);
+            }
+            let sources: SmallVec<[&[u8]; 8]> = operands.iter().map(Operand::bytes).collect();
+            let mut targets: SmallVec<[&mut [u8]; 8]> = arrays.iter_mut().map(Array::bytes_mut).collect();
+            runtime::parallel::with_threads(self.threads, || engine(&sources, &mut targets))?;
+            drop(targets);
+            Ok(Outputs { signature: self.signature.clone(), arrays })
+        };
+        run().map_err(|failure: Failure| self.origin.error(*failure))
+    }
+
+    fn check_names(&self, inputs: &Inputs) -> Result<(), Failure> {
+        let declared = || self.interface.parameters.iter().map(|parameter| &*parameter.input.name);
+        for (name, data) in
+            inputs.data.iter().filter(|(name, _)| !declared().any(|declared| declared == name))
+        {
+            let constant = self.interface.constants.iter().find(|(size, _)| *size.symbol.name == **name);
+            let (size, compiled) = constant.ok_or_else(|| no_such("input", name, declared()))?;
+            if constant_value(size, data)? != *compiled {
+                let message = format!(
+                    "this code was compiled for {name} = {compiled}; compile again for another value"
+                );
+                return Err(Diagnostic::error(Phase::Data, size.span, message).into());
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Operand<'a> {
+    Ready(&'a [u8]),
+    Converted(Array),
+}
+
+impl Operand<'_> {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Operand::Ready(bytes) => bytes,
+            Operand::Converted(array) => array.bytes(),
+        }
+    }
+}
+
+impl Parameter {
+    fn operand<'a>(&self, data: Option<&'a Data>) -> Result<Operand<'a>, Failure> {
+        let input = &self.input;
+        let error = |message: &str| {
+            Diagnostic::error(Phase::Data, input.span, format!("input '{}': {message}", input.name))
+        };
+        match (data, self.order) {
+            (None, None) => Ok(Operand::Ready(bytemuck::cast_slice::<u64, u8>(&[]))),
+            (None, Some(_)) => Err(missing(input).into()),
+            (Some(_), None) => {
+                Err(error("this code was compiled for its default; compile again to supply it").into())
+            }
+            (Some(data), _) if data.dims_at_rank(self.dims.len()) != Some(&self.dims) => {
+                Err(misshapen(input, "data", &Shape::of_sizes(data.dims()))
+                    .help("compile again for other sizes")
+                    .into())
+            }
+            (Some(data), Some(order)) if data.is_ready(input.ty.element, order) => {
+                Ok(Operand::Ready(data.bytes()))
+            }
+            (Some(data), Some(order)) => match data.converted(input.ty.element, order) {
+                Ok(array) => Ok(Operand::Converted(array)),
+                Err(Fault(message)) => Err(error(&message).into()),
+            },
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The fifth stage: the optimized program, and the account of what the optimizer did.
+
+use crate::bind::Interface;
+use crate::error::Origin;
+use crate::stack::{Deep, with_deep_stack};
+use crate::{Bound, Passes, table, with_commas};
+use optimize::{Report, Rewrite};
+use std::fmt::{self, Write};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Machine code.
+    #[default]
+    Native,
+    /// The stack machine.
+    Vm,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub engine: Engine,
+    /// With [`Passes::NONE`], the text is evaluated in its written order.
+    pub passes: Passes,
+    /// Allows only the rewrites that keep every bit.
+    pub strict: bool,
+    /// `None` allows a thread for each core.
+    pub threads: Option<usize>,
+    /// Makes code that keeps time for [`Executable::profile`](crate::Executable::profile), and is slower for it.
+    pub profile: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            engine: Engine::default(),
+            passes: Passes::ALL,
+            strict: false,
+            threads: None,
+            profile: false,
+        }
+    }
+}
+
+/// An optimized program at fixed sizes. It displays as three-address code.
+pub struct Plan {
+    pub(crate) origin: Origin,
+    pub(crate) ir: Deep<ir::Program>,
+    pub(crate) interface: Interface,
+    pub(crate) options: Options,
+    report: Report,
+}
+
+impl Bound {
+    /// Scalar operations in the program as it is written.
+    pub fn cost(&self) -> f64 {
+        with_deep_stack(|| optimize::cost(&self.ir))
+    }
+
+    pub fn optimize(self, options: &Options) -> Plan {
+        let Bound { origin, mut ir, interface, .. } = self;
+        let asked = optimize::Options { passes: options.passes, strict: options.strict };
+        let report = with_deep_stack(|| optimize::optimize(&mut ir, &origin.sources, asked));
+        Plan { origin, ir, interface, options: *options, report }
+    }
+}
+
+impl Plan {
+    /// Scalar operations that are left.
+    pub fn cost(&self) -> f64 {
+        with_deep_stack(|| optimize::cost(&self.ir))
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        with_deep_stack(|| self.ir.instruction_count())
+    }
+
+    pub fn rewrite_count(&self) -> usize {
+        self.report.rewrites.len()
+    }
+
+    /// The code for the stack machine, which displays as its listing.
+    pub fn stack_code(&self) -> vm::Code {
+        with_deep_stack(|| vm::emit(&self.ir))
+    }
+
+    /// A table of the rewrites and instructions of each pass.
+    pub fn passes(&self) -> String {
+        let rows = self.report.passes.iter().map(|pass| {
+            let counts = [pass.rewrites, pass.instructions_before, pass.instructions_after];
+            let [rewrites, before, after] = counts.map(|count| with_commas(count as f64));
+            [pass.name.to_owned(), rewrites, before, after]
+        });
+        table(["pass", ">rewrites", ">instructions before", ">instructions after"], rows)
+    }
+
+    /// Each rewrite under its source line: what changed, why it was allowed and what it saved.
+    pub fn explain(&self) -> String {
+        let line_of = |rewrite: &Rewrite| (rewrite.span.file, self.origin.sources.position(rewrite.span).0);
+        let mut rewrites: Vec<&Rewrite> = self.report.rewrites.iter().collect();
+        rewrites.sort_by_key(|rewrite| line_of(rewrite));
+        let mut text = String::new();
+        for group in rewrites.chunk_by(|a, b| line_of(a) == line_of(b)) {
+            let (place, line) = self.origin.line(group[0].span);
+            _ = writeln!(text, "{}{place}: {line}", if text.is_empty() { "" } else { "\n" });
+            for Rewrite { pass, change, reason, saved, .. } in group {
+                _ = writeln!(text, "  [{pass}] {change}\n      why   : {reason}");
+                if *saved >= 1.0 {
+                    let plural = if saved.round() == 1.0 { "" } else { "s" };
+                    _ = writeln!(text, "      saves : {} operation{plural}", with_commas(*saved));
+                }
+            }
+        }
+        if text.is_empty() { "no rewrite applies\n".into() } else { text }
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        with_deep_stack(|| self.ir.fmt(f))
+    }
+}
