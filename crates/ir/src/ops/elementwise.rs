@@ -95,15 +95,18 @@ fn map_int(primitive: Primitive, args: Operands, out: &mut [i64]) -> Result<(), 
 fn compare<T: runtime::Element>(comparison: Comparison, args: Operands, out: &mut [i64]) {
     let (left, right) = (reader::<T>(args, 0), reader::<T>(args, 1));
     for (at, slot) in out.iter_mut().enumerate() {
-        let (a, b) = (left(at), right(at));
-        *slot = i64::from(match comparison {
-            Comparison::Less => a < b,
-            Comparison::LessOrEqual => a <= b,
-            Comparison::Greater => a > b,
-            Comparison::GreaterOrEqual => a >= b,
-            Comparison::Equal => a == b,
-            Comparison::NotEqual => a != b,
-        });
+        *slot = i64::from(holds(comparison, left(at), right(at)));
+    }
+}
+
+pub fn holds<T: PartialOrd>(comparison: Comparison, a: T, b: T) -> bool {
+    match comparison {
+        Comparison::Less => a < b,
+        Comparison::LessOrEqual => a <= b,
+        Comparison::Greater => a > b,
+        Comparison::GreaterOrEqual => a >= b,
+        Comparison::Equal => a == b,
+        Comparison::NotEqual => a != b,
     }
 }
 

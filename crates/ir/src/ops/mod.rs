@@ -9,6 +9,7 @@ mod primitive;
 mod reduce;
 
 pub use arrange::{Arrange, row_major_strides};
+pub use elementwise::holds;
 pub use fact::Fact;
 pub use index::{Indexing, Subscript};
 pub use linear::{Linear, Product, Substitution};
