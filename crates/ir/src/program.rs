@@ -1,6 +1,7 @@
 //! Programs, functions, regions and instructions.
 
-use crate::{Dim, Op, Symbol, Type};
+use crate::ops::Linear;
+use crate::{Dim, Element, Op, Symbol, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -36,12 +37,27 @@ impl Instr {
         self.results[0]
     }
 
-    /// Whether this must run, in order, even when nothing uses its results.
-    pub fn has_effect(&self, function_has_effect: &dyn Fn(FunctionId) -> bool) -> bool {
-        self.escapes(0) || self.acts(function_has_effect)
+    /// Whether some operands make this fail or never end, want of memory apart.
+    pub fn may_fail(&self, values: &Values) -> bool {
+        let is_real = |value: &Value| values[*value].element.is_real();
+        match &self.op {
+            Op::Map(primitive) if is_real(&self.args[0]) => primitive.definition().lowest_argument.is_some(),
+            Op::Map(_) | Op::Reduce(_) | Op::Order(..) => values[self.args[0]].element == Element::Int,
+            Op::Convert => is_real(&self.args[0]) && !is_real(&self.result()),
+            Op::Linear(op) => !matches!(op, Linear::Product(_) | Linear::Signs | Linear::LowerFactor),
+            Op::Index(_)
+            | Op::Check(_)
+            | Op::Require(..)
+            | Op::Loop
+            | Op::For
+            | Op::Call(_)
+            | Op::CallClosure => true,
+            _ => self.regions.iter().flat_map(|region| &region.body).any(|instr| instr.may_fail(values)),
+        }
     }
 
-    fn acts(&self, function_has_effect: &dyn Fn(FunctionId) -> bool) -> bool {
+    /// Whether this prints or checks something, and so must run even when nothing uses its results.
+    pub fn acts(&self, function_has_effect: &dyn Fn(FunctionId) -> bool) -> bool {
         match self.op {
             Op::Call(function) => function_has_effect(function),
             _ => {

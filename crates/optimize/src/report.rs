@@ -1,0 +1,78 @@
+//! What the passes did and why, in the user's own expressions.
+
+use crate::definitions::Definitions;
+use ir::{Value, Values};
+use syntax::{Sources, Span};
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub rewrites: Vec<Rewrite>,
+    pub passes: Vec<PassSummary>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    pub pass: &'static str,
+    pub span: Span,
+    pub change: String,
+    pub reason: String,
+    /// Scalar operations saved each time that the expression runs.
+    pub saved: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct PassSummary {
+    pub name: &'static str,
+    pub rewrites: usize,
+    pub instructions_before: usize,
+    pub instructions_after: usize,
+}
+
+pub(crate) struct Log<'a> {
+    pub sources: &'a Sources,
+    pub rewrites: Vec<Rewrite>,
+}
+
+impl<'a> Log<'a> {
+    pub fn new(sources: &'a Sources) -> Self {
+        Log { sources, rewrites: Vec::new() }
+    }
+
+    /// Records that the expression at `span` underwent `change`, a phrase such as "is removed".
+    pub fn record(
+        &mut self,
+        pass: &'static str,
+        span: Span,
+        change: &str,
+        reason: impl Into<String>,
+        saved: f64,
+    ) {
+        let change = format!("`{}` {change}", self.sources.excerpt(span));
+        // One expression can be many instructions, and a call many expressions.
+        match self.rewrites.last_mut() {
+            Some(last) if (last.pass, last.span, &last.change) == (pass, span, &change) => {
+                last.saved += saved
+            }
+            _ => self.rewrites.push(Rewrite { pass, span, change, reason: reason.into(), saved }),
+        }
+    }
+
+    /// A value as the user would write it as an operand.
+    pub fn quote(&self, value: Value, values: &Values, definitions: &Definitions) -> String {
+        match (values.name(value), definitions.get(value)) {
+            (Some(name), _) => name.to_string(),
+            (None, Some(node)) => enclosed(self.sources.excerpt(node.span)),
+            (None, None) => "_".into(),
+        }
+    }
+}
+
+/// Adds parentheses if the text has a space outside all brackets.
+pub(crate) fn enclosed(text: String) -> String {
+    let mut depth = 0;
+    let is_loose = text.chars().any(|letter| {
+        depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
+        depth == 0 && letter == ' '
+    });
+    if is_loose { format!("({text})") } else { text }
+}

@@ -1,0 +1,250 @@
+//! One forward walk that folds constants, applies the rules, propagates copies and shares repeated work.
+//!
+//! It leaves behind what it made unnecessary; the dead-code pass removes that.
+
+use crate::Options;
+use crate::cost::op_cost;
+use crate::definitions::{Definitions, Effects};
+use crate::report::Log;
+use crate::rules::{Bindings, Pattern, RULES, bound};
+use crate::scoped::ScopedMap;
+use ir::ops::Arrange;
+use ir::{Builder, Exit, ExitKind, Function, Instr, Kernel, Layout, Op, Region, Type, Value};
+use runtime::Array;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::mem::take;
+
+/// Larger arrays are cheaper to make in the run, in a fused loop, than to keep as constants.
+const FOLDED_ELEMENTS: usize = 1024;
+
+pub(crate) fn simplify(function: &mut Function, options: Options, effects: &Effects, log: &mut Log) {
+    let mut simplifier = Simplifier {
+        builder: Builder::new(take(&mut function.values)),
+        definitions: Definitions::default(),
+        replaced: FxHashMap::default(),
+        available: ScopedMap::default(),
+        options,
+        effects,
+        log,
+    };
+    simplifier.region(&mut function.region);
+    function.values = simplifier.builder.values;
+}
+
+type Results = SmallVec<[Value; 1]>;
+type Computation = (Op, SmallVec<[Value; 3]>, Option<Type>);
+
+struct Simplifier<'a, 'b> {
+    builder: Builder,
+    definitions: Definitions,
+    replaced: FxHashMap<Value, Value>,
+    available: ScopedMap<Computation, Results>,
+    options: Options,
+    effects: &'a Effects,
+    log: &'a mut Log<'b>,
+}
+
+impl Simplifier<'_, '_> {
+    fn current(&self, value: Value) -> Value {
+        self.replaced.get(&value).copied().unwrap_or(value)
+    }
+
+    fn replace(&mut self, olds: &[Value], news: &[Value]) {
+        for (&old, &new) in olds.iter().zip(news) {
+            let new = self.current(new);
+            self.builder.values.suggest_name(new, self.builder.values.name(old).cloned());
+            self.replaced.insert(old, new);
+        }
+    }
+
+    fn region(&mut self, region: &mut Region) {
+        self.available.enter();
+        self.builder.open();
+        region.exit = self.inline(take(&mut region.body), take(&mut region.exit));
+        region.body = self.builder.take();
+        self.available.leave();
+    }
+
+    /// Appends a body to the open region, and returns the exit that it comes to.
+    fn inline(&mut self, body: Vec<Instr>, mut exit: Exit) -> Exit {
+        for mut instr in body {
+            instr.args.iter_mut().for_each(|arg| *arg = self.current(*arg));
+            match instr.op {
+                Op::If => {
+                    if let Some(exit) = self.branch(&mut instr) {
+                        return exit;
+                    }
+                }
+                _ if instr.regions.is_empty() => self.plain(instr),
+                _ => {
+                    self.region(&mut instr.regions[0]);
+                    self.keep(instr);
+                }
+            }
+        }
+        exit.values.iter_mut().for_each(|value| *value = self.current(*value));
+        exit
+    }
+
+    /// Returns the exit that ends the open region, if nothing after the branch can run.
+    fn branch(&mut self, instr: &mut Instr) -> Option<Exit> {
+        let is_on = self.options.passes.algebraic;
+        let known =
+            self.definitions.int(instr.args[0]).filter(|_| is_on).map(|truth| usize::from(truth == 0));
+        // Where one side leaves, the other is simply what comes next: this shows a `while` its body.
+        let leaving = instr.regions.iter().position(|side| matches!(side.exit.kind, ExitKind::Break(_)));
+        let following = known.or(leaving.filter(|_| is_on).map(|side| 1 - side));
+        let next = following.map(|side| take(&mut instr.regions[side]));
+        let results = if next.is_some() { take(&mut instr.results) } else { Results::new() };
+        if known.is_some() {
+            self.log.record("algebraic", instr.span, "takes one side", "its condition is constant", 0.0);
+        } else {
+            instr.regions.iter_mut().for_each(|side| self.region(side));
+            let regions = take(&mut instr.regions);
+            self.keep(Instr { regions, ..instr.clone() });
+        }
+        let next = next?;
+        let exit = self.inline(next.body, next.exit);
+        if exit.kind != ExitKind::Yield {
+            return Some(exit);
+        }
+        self.replace(&results, &exit.values);
+        None
+    }
+
+    fn keep(&mut self, instr: Instr) {
+        self.definitions.record(&instr);
+        self.builder.push(instr);
+    }
+
+    fn plain(&mut self, mut instr: Instr) {
+        let passes = self.options.passes;
+        if instr.op == Op::Copy {
+            return if passes.copyprop {
+                self.replace(&instr.results, &instr.args)
+            } else {
+                self.keep(instr)
+            };
+        }
+        if passes.algebraic && (self.apply_rule(&instr) || self.fold(&mut instr)) {
+            return;
+        }
+        let is_check = matches!(instr.op, Op::Check(_) | Op::Require(..));
+        if passes.cse && (is_check || !self.effects.acts(&instr)) {
+            let args = instr.args.iter().map(|&arg| self.definitions.source(arg)).collect();
+            let computation =
+                (instr.op.clone(), args, instr.results.first().map(|&it| self.builder.ty(it).clone()));
+            if let Some(earlier) = self.available.get(&computation).cloned() {
+                let saved = self.cost(&instr);
+                if saved > 0.0 || matches!(instr.op, Op::Arrange(Arrange::Transpose)) {
+                    self.log.record(
+                        "cse",
+                        instr.span,
+                        "reuses an earlier result",
+                        "its operands are the same",
+                        saved,
+                    );
+                }
+                return self.replace(&instr.results, &earlier);
+            }
+            self.available.insert(computation, instr.results.clone());
+        }
+        self.keep(instr);
+    }
+
+    fn cost(&self, instr: &Instr) -> f64 {
+        op_cost(&instr.op, &instr.args, &instr.results, &self.builder.values, &self.definitions)
+    }
+
+    fn apply_rule(&mut self, instr: &Instr) -> bool {
+        let mut allowed = RULES.iter().filter(|rule| rule.is_exact || !self.options.strict);
+        let Some((rule, bindings)) = allowed
+            .find_map(|rule| Some((rule, rule.try_on(instr, &self.builder.values, &self.definitions)?)))
+        else {
+            return false;
+        };
+        let quote = |name: &str| {
+            let value = bound(&bindings, name).expect("the pattern binds it");
+            self.log.quote(value, &self.builder.values, &self.definitions)
+        };
+        let change = format!("becomes `{}`", rule.replacement.spell(&quote));
+        let contract = if rule.is_exact { "keeps every bit" } else { "holds for matrices as in mathematics" };
+        let reason = format!("the rule '{}' {contract}", rule.name.replace('_', " "));
+        let (value, cost) = self.instantiate(&rule.replacement, &bindings, instr);
+        self.log.record("algebraic", instr.span, &change, reason, self.cost(instr) - cost);
+        self.replace(&instr.results, &[value]);
+        true
+    }
+
+    /// Emits a replacement for `instr`, and returns it with its cost.
+    fn instantiate(&mut self, pattern: &Pattern, bindings: &Bindings, instr: &Instr) -> (Value, f64) {
+        let (ty, mut total) = (self.builder.ty(instr.result()).clone(), 0.0);
+        let mut args = SmallVec::<[Value; 3]>::new();
+        if let Pattern::Apply(_, operands) = pattern {
+            for (value, cost) in operands.iter().map(|operand| self.instantiate(operand, bindings, instr)) {
+                args.push(value);
+                total += cost;
+            }
+        }
+        self.builder.span = instr.span;
+        self.builder.open();
+        let value = match pattern {
+            Pattern::Variable(name) => bound(bindings, name).expect("the pattern binds it"),
+            Pattern::Number(number) => self.builder.number(ty.element, *number),
+            Pattern::Apply(op, _) if args.is_empty() => self.builder.typed(op.clone(), &[], ty),
+            Pattern::Apply(op, _) => self.builder.apply(op.clone(), &args),
+        };
+        for made in self.builder.take() {
+            total += self.cost(&made);
+            self.plain(made);
+        }
+        (self.current(value), total)
+    }
+
+    /// Makes `instr` a constant where it can. Returns whether it is a check that is sure to pass.
+    fn fold(&mut self, instr: &mut Instr) -> bool {
+        match &instr.op {
+            Op::Check(_) => return self.definitions.int(instr.args[0]) == Some(1),
+            Op::Size(dim) => instr.op = Op::Constant(Array::scalar(dim.bound() as i64)),
+            Op::Arrange(Arrange::Zeros) if self.builder.ty(instr.result()).is_scalar() => {
+                instr.op =
+                    self.evaluate(instr).map_or(instr.op.clone(), |mut made| Op::Constant(made.remove(0)));
+            }
+            Op::Require(..) => return self.evaluate(instr).is_some(),
+            // Operations without operands are better known by name than by value.
+            op if op.is_computation() && !instr.args.is_empty() && instr.results.len() == 1 => {
+                let Some(mut made) = self.evaluate(instr) else { return false };
+                let saved = self.cost(instr);
+                if saved > 0.0 {
+                    let reason = "its operands are constants";
+                    self.log.record("fold", instr.span, "is computed by the compiler", reason, saved);
+                }
+                instr.op = Op::Constant(made.remove(0));
+                instr.args.clear();
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// An operation that fails is left for the run, which may never reach it.
+    fn evaluate(&self, instr: &Instr) -> Option<SmallVec<[Array; 1]>> {
+        let values = &self.builder.values;
+        let mut operands = SmallVec::<[Array; 3]>::new();
+        for &arg in &instr.args {
+            operands.push(match self.definitions.op(arg)? {
+                Op::Constant(array) => array.clone(),
+                op @ Op::Arrange(Arrange::Zeros | Arrange::Ones | Arrange::Identity)
+                    if values[arg].shape.elements() <= FOLDED_ELEMENTS =>
+                {
+                    let results = vec![Layout::of(&values[arg])];
+                    Kernel { op: op.clone(), operands: Vec::new(), results }.call(&mut []).ok()?.remove(0)
+                }
+                _ => return None,
+            });
+        }
+        let is_small = instr.results.iter().all(|&result| values[result].shape.elements() <= FOLDED_ELEMENTS);
+        is_small.then(|| Kernel::new(instr, values).call(&mut operands).ok())?
+    }
+}
