@@ -67,7 +67,19 @@ impl Dim {
 
     /// A measure of the polynomial's size, by which callers limit its growth.
     pub fn complexity(&self) -> usize {
-        self.atoms().count()
+        let weight = |atom: &Atom| match atom {
+            Atom::Symbol(_) => 1,
+            Atom::Min(a, b) => 1 + a.complexity() + b.complexity(),
+        };
+        self.atoms().map(weight).sum()
+    }
+
+    /// The most factors in one term.
+    pub fn degree(&self) -> usize {
+        match &self.0 {
+            Form::Known(_) => 0,
+            Form::Terms(terms) => terms.keys().map(Vec::len).max().unwrap_or(0),
+        }
     }
 
     pub fn symbols(&self) -> Vec<Symbol> {
