@@ -1,5 +1,19 @@
 //! Type and dimension inference, and lowering to IR.
+//!
+//! Three steps, each of which leaves side tables for the next: `resolve` finds what each name
+//! means, `infer` checks each function once for all types and sizes, and `lower` writes a copy of
+//! it for each set of types that it is used with.
 
+mod budget;
+mod builtins;
+mod infer;
+mod lower;
+mod prelude;
+mod resolve;
+mod types;
+
+use infer::Typing;
+use resolve::{BindingKind, Names};
 use syntax::{Ast, Diagnostic, ExprId, FileId, Notation, Phase, Sources, Span, Stmt};
 
 /// One parsed file of a program.
@@ -10,6 +24,7 @@ pub struct Module {
     pub imports: Vec<(String, FileId)>,
 }
 
+/// A name that the program declares.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SymbolEntry {
     pub name: String,
@@ -19,33 +34,123 @@ pub struct SymbolEntry {
     pub columns: Option<String>,
 }
 
+/// A program's files, in the order in which they are checked.
+struct Files {
+    modules: Vec<Module>,
+    prelude: Option<FileId>,
+    notation: Notation,
+}
+
+impl Files {
+    fn in_prelude(&self, span: Span) -> bool {
+        self.prelude == Some(span.file)
+    }
+
+    fn in_program(&self, span: Span) -> bool {
+        self.modules.last().is_some_and(|program| program.file == span.file)
+    }
+
+    fn is_bagl(&self) -> bool {
+        self.notation == Notation::Bagl
+    }
+}
+
+/// A program with its names resolved and its types inferred, as far as its errors allow.
 pub struct Checked {
+    files: Files,
+    names: Names,
+    typing: Typing,
     diagnostics: Vec<Diagnostic>,
 }
 
-/// Takes the imports first and the program last.
-pub fn check(_: &mut Ast, _: &mut Sources, _: Vec<Module>, _: Notation) -> Checked {
-    Checked { diagnostics: Vec::new() }
+/// Takes the imported files first, each after those that it imports, and the program last.
+pub fn check(ast: &mut Ast, sources: &mut Sources, modules: Vec<Module>, notation: Notation) -> Checked {
+    let prelude = if notation == Notation::Bagl { None } else { prelude::parse_needed(ast, sources) };
+    let files = Files {
+        prelude: prelude.as_ref().map(|module| module.file),
+        modules: prelude.into_iter().chain(modules).collect(),
+        notation,
+    };
+    let mut diagnostics = Vec::new();
+    let names = resolve::resolve(ast, &files, &mut diagnostics);
+    let typing = infer::infer(ast, sources, &files, &names, &mut diagnostics);
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.span, !diagnostic.is_error()));
+    // A fault in a function shows at each of its calls, and is worth telling once.
+    diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
+    Checked { files, names, typing, diagnostics }
 }
 
 impl Checked {
+    /// Errors and warnings, sorted by position.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
 
-    pub fn type_of(&self, _: ExprId) -> Option<String> {
-        None
+    /// The expression's type as its notation writes it, unless the expression is faulty.
+    pub fn type_of(&self, expr: ExprId) -> Option<String> {
+        let (types, ty) = (&self.typing.types, *self.typing.expressions.get(expr.0 as usize)?);
+        (!types.is_error(ty)).then(|| types.show(ty, self.files.notation))
     }
 
+    /// The names that the program's own file declares, in source order.
     pub fn symbols(&self) -> Vec<SymbolEntry> {
-        Vec::new()
+        let types = &self.typing.types;
+        let mut entries: Vec<_> = (self.names.bindings.iter().zip(&self.typing.bindings))
+            .filter(|(binding, _)| {
+                self.files.in_program(binding.name.span) && binding.kind != BindingKind::Recursion
+            })
+            .map(|(binding, meaning)| {
+                let shape = types.array(meaning.ty).map(|(_, shape)| shape).filter(|shape| shape.rank() <= 2);
+                let (rows, columns) = shape.as_ref().map_or((None, None), ir::Shape::sides);
+                SymbolEntry {
+                    name: binding.name.text.clone(),
+                    span: binding.name.span,
+                    ty: types.show(meaning.ty, self.files.notation),
+                    rows: rows.map(ToString::to_string),
+                    columns: columns.map(ToString::to_string),
+                }
+            })
+            .collect();
+        entries.sort_by_key(|entry| entry.span);
+        entries
     }
 
-    pub fn lower(&self, _: &Ast, _: &Sources) -> Result<ir::Program, Vec<Diagnostic>> {
-        Err(vec![Diagnostic::unplaced(Phase::Semantic, "the checker is not written yet")])
+    /// Verified IR, whose sizes are still symbolic.
+    ///
+    /// # Errors
+    /// Those of the check, or one that shows only when a function meets the sizes of a call.
+    pub fn lower(&self, ast: &Ast, sources: &Sources) -> Result<ir::Program, Vec<Diagnostic>> {
+        if self.diagnostics.iter().any(Diagnostic::is_error) {
+            return Err(self.diagnostics.clone());
+        }
+        let program = lower::lower(self, ast, sources).map_err(|fault| vec![*fault])?;
+        ir::verify(&program).map_err(|fault| vec![*fault])?;
+        Ok(program)
     }
 }
 
+/// The built-in names of MatrixLang, sorted.
 pub fn builtin_names() -> Vec<&'static str> {
-    Vec::new()
+    let mut names: Vec<_> =
+        builtins::names().chain(prelude::names()).filter(|name| !is_private(name)).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// Whether a built-in is for the prelude alone.
+fn is_private(name: &str) -> bool {
+    name.starts_with('_')
+}
+
+type Outcome<T> = Result<T, Box<Diagnostic>>;
+
+fn error(span: Span, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Phase::Semantic, span, message)
+}
+
+/// `1 axis`, `2 axes`.
+fn counted(count: impl std::fmt::Display, one: &str, many: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {}", if count == "1" { one } else { many })
 }

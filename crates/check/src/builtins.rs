@@ -1,0 +1,242 @@
+//! The built-ins that are not written in MatrixLang: their names and how many arguments they take.
+
+use ir::Element;
+use ir::ops::{Arrange, Linear, Ordering, Primitive, Random, Reduction};
+use std::ops::RangeInclusive;
+use syntax::Notation;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Builtin {
+    Constant(f64),
+    Map(Primitive),
+    IsNan,
+    Where,
+    Convert(Element),
+    /// `zeros`, `ones` and `identity`.
+    Fill(Arrange),
+    Build,
+    Diag,
+    Concat(usize),
+    Reshape,
+    Kron,
+    Triangle(Arrange),
+    Size,
+    Reduce(Reduction),
+    Order(Ordering),
+    Dot,
+    Transpose,
+    /// `LowerFactor` stands for `cholesky`.
+    Linear(Linear),
+    Random(Random),
+    Assert,
+    /// BAGL's, which differ from the prelude's on NaN.
+    Relu,
+    Step,
+    /// Converts integers, and leaves reals as they are.
+    ToReal,
+    /// The number of axes, as a dimension.
+    Rank,
+    /// `maximum`, but `-inf` for an empty array.
+    Peak,
+    /// Turns a reduction over an axis so that it broadcasts against the array that it came from.
+    Along,
+    /// A sum of squares of this type may have lost digits to underflow when it is below this number.
+    Tiny,
+    /// A reserved name, and the feature that it belongs to.
+    Unsupported(&'static str),
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub name: &'static str,
+    pub builtin: Builtin,
+    pub arity: RangeInclusive<usize>,
+}
+
+impl Builtin {
+    /// Whether the argument at this position, of `count`, is a dimension or an axis.
+    pub fn takes_size(self, position: usize, count: usize) -> bool {
+        match self {
+            Builtin::Fill(_) => true,
+            Builtin::Build => position + 1 < count,
+            Builtin::Reshape | Builtin::Random(_) => position > 0,
+            _ => self.takes_axis() && position == 1,
+        }
+    }
+
+    pub fn takes_axis(self) -> bool {
+        matches!(
+            self,
+            Builtin::Size | Builtin::Reduce(_) | Builtin::Order(_) | Builtin::Peak | Builtin::Along
+        )
+    }
+}
+
+impl Entry {
+    /// Whether the name can also stand alone, as a function of its fewest arguments.
+    pub fn is_first_class(&self) -> bool {
+        let count = *self.arity.start();
+        !matches!(self.builtin, Builtin::Constant(_) | Builtin::Unsupported(_))
+            && !(0..count).any(|position| self.builtin.takes_size(position, count))
+    }
+}
+
+/// The axis that `axis` names among `rank` of them; a negative one counts from the end.
+pub fn axis_position(axis: i64, rank: usize) -> Option<usize> {
+    usize::try_from(if axis < 0 { axis.saturating_add(rank as i64) } else { axis })
+        .ok()
+        .filter(|&axis| axis < rank)
+}
+
+pub fn find(name: &str, notation: Notation) -> Option<&'static Entry> {
+    if notation == Notation::Bagl { BAGL } else { MATRIXLANG }.iter().find(|entry| entry.name == name)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let supported = MATRIXLANG.iter().filter(|entry| !matches!(entry.builtin, Builtin::Unsupported(_)));
+    supported.map(|entry| entry.name)
+}
+
+pub const MANY: usize = usize::MAX;
+
+const fn entry(name: &'static str, builtin: Builtin, arity: RangeInclusive<usize>) -> Entry {
+    Entry { name, builtin, arity }
+}
+
+const fn unary(name: &'static str, primitive: Primitive) -> Entry {
+    entry(name, Builtin::Map(primitive), 1..=1)
+}
+
+const fn binary(name: &'static str, primitive: Primitive) -> Entry {
+    entry(name, Builtin::Map(primitive), 2..=2)
+}
+
+const fn unsupported(name: &'static str, feature: &'static str) -> Entry {
+    entry(name, Builtin::Unsupported(feature), 0..=MANY)
+}
+
+const DERIVATIVES: &str = "derivatives";
+const RANGES: &str = "range built-ins";
+const SIZED_INTEGERS: &str = "sized integers";
+
+const MATRIXLANG: &[Entry] = &[
+    entry("pi", Builtin::Constant(std::f64::consts::PI), 0..=0),
+    entry("inf", Builtin::Constant(f64::INFINITY), 0..=0),
+    entry("zeros", Builtin::Fill(Arrange::Zeros), 1..=MANY),
+    entry("ones", Builtin::Fill(Arrange::Ones), 1..=MANY),
+    entry("identity", Builtin::Fill(Arrange::Identity), 1..=1),
+    entry("build", Builtin::Build, 2..=MANY),
+    entry("diag", Builtin::Diag, 1..=1),
+    entry("vcat", Builtin::Concat(0), 2..=MANY),
+    entry("hcat", Builtin::Concat(1), 2..=MANY),
+    entry("reshape", Builtin::Reshape, 2..=MANY),
+    entry("kron", Builtin::Kron, 2..=2),
+    entry("tril", Builtin::Triangle(Arrange::Tril), 1..=1),
+    entry("triu", Builtin::Triangle(Arrange::Triu), 1..=1),
+    entry("size", Builtin::Size, 1..=2),
+    unary("abs", Primitive::Abs),
+    unary("floor", Primitive::Floor),
+    unary("ceil", Primitive::Ceil),
+    unary("round", Primitive::Round),
+    unary("sqrt", Primitive::Sqrt),
+    unary("exp", Primitive::Exp),
+    unary("expm1", Primitive::Expm1),
+    unary("log", Primitive::Log),
+    unary("log1p", Primitive::Log1p),
+    unary("sin", Primitive::Sin),
+    unary("cos", Primitive::Cos),
+    unary("tan", Primitive::Tan),
+    unary("asin", Primitive::Asin),
+    unary("acos", Primitive::Acos),
+    unary("atan", Primitive::Atan),
+    unary("tanh", Primitive::Tanh),
+    unary("erf", Primitive::Erf),
+    unary("lgamma", Primitive::Lgamma),
+    binary("atan2", Primitive::Atan2),
+    binary("hypot", Primitive::Hypot),
+    entry("min", Builtin::Map(Primitive::Min), 2..=MANY),
+    entry("max", Builtin::Map(Primitive::Max), 2..=MANY),
+    entry("isnan", Builtin::IsNan, 1..=1),
+    entry("where", Builtin::Where, 3..=3),
+    entry("sum", Builtin::Reduce(Reduction::Sum), 1..=2),
+    entry("prod", Builtin::Reduce(Reduction::Prod), 1..=2),
+    entry("minimum", Builtin::Reduce(Reduction::Minimum), 1..=2),
+    entry("maximum", Builtin::Reduce(Reduction::Maximum), 1..=2),
+    entry("argmin", Builtin::Reduce(Reduction::Argmin), 1..=2),
+    entry("argmax", Builtin::Reduce(Reduction::Argmax), 1..=2),
+    entry("cumsum", Builtin::Order(Ordering::Cumsum), 1..=2),
+    entry("sort", Builtin::Order(Ordering::Sort), 1..=2),
+    entry("argsort", Builtin::Order(Ordering::Argsort), 1..=2),
+    entry("dot", Builtin::Dot, 2..=2),
+    entry("transpose", Builtin::Transpose, 1..=1),
+    entry("inv", Builtin::Linear(Linear::Inverse), 1..=1),
+    entry("solve", Builtin::Linear(Linear::Solve), 2..=2),
+    entry("lstsq", Builtin::Linear(Linear::Lstsq), 2..=2),
+    entry("det", Builtin::Linear(Linear::Det), 1..=1),
+    entry("logdet", Builtin::Linear(Linear::Logdet), 1..=1),
+    entry("expm", Builtin::Linear(Linear::Expm), 1..=1),
+    entry("qr", Builtin::Linear(Linear::Qr), 1..=1),
+    entry("eigh", Builtin::Linear(Linear::Eigh), 1..=1),
+    entry("svd", Builtin::Linear(Linear::Svd), 1..=1),
+    entry("cholesky", Builtin::Linear(Linear::LowerFactor), 1..=1),
+    binary("div", Primitive::Div),
+    binary("mod", Primitive::Mod),
+    binary("quot", Primitive::Quot),
+    binary("rem", Primitive::Rem),
+    binary("bitand", Primitive::BitAnd),
+    binary("bitor", Primitive::BitOr),
+    binary("bitxor", Primitive::BitXor),
+    unary("bitnot", Primitive::BitNot),
+    binary("shl", Primitive::ShiftLeft),
+    binary("shr", Primitive::ShiftRight),
+    binary("rotl", Primitive::RotateLeft),
+    binary("rotr", Primitive::RotateRight),
+    unary("popcount", Primitive::CountOnes),
+    unary("clz", Primitive::LeadingZeros),
+    unary("ctz", Primitive::TrailingZeros),
+    entry("f64", Builtin::Convert(Element::F64), 1..=1),
+    entry("f32", Builtin::Convert(Element::F32), 1..=1),
+    entry("int", Builtin::Convert(Element::Int), 1..=1),
+    entry("i64", Builtin::Convert(Element::Int), 1..=1),
+    entry("uniform", Builtin::Random(Random::Uniform), 1..=MANY),
+    entry("normal", Builtin::Random(Random::Normal), 1..=MANY),
+    entry("permutation", Builtin::Random(Random::Permutation), 2..=2),
+    entry("assert", Builtin::Assert, 1..=2),
+    entry("_real", Builtin::ToReal, 1..=1),
+    entry("_rank", Builtin::Rank, 1..=1),
+    entry("_peak", Builtin::Peak, 1..=2),
+    entry("_along", Builtin::Along, 2..=2),
+    entry("_tiny", Builtin::Tiny, 1..=1),
+    unsupported("grad", DERIVATIVES),
+    unsupported("value_and_grad", DERIVATIVES),
+    unsupported("jacobian", DERIVATIVES),
+    unsupported("hessian", DERIVATIVES),
+    unsupported("jvp", DERIVATIVES),
+    unsupported("vjp", DERIVATIVES),
+    unsupported("stop_gradient", DERIVATIVES),
+    unsupported("lowest", RANGES),
+    unsupported("highest", RANGES),
+    unsupported("resolution", RANGES),
+    unsupported("assertbounds", RANGES),
+    unsupported("assertresolution", RANGES),
+    unsupported("wrapping", SIZED_INTEGERS),
+    unsupported("i8", SIZED_INTEGERS),
+    unsupported("i16", SIZED_INTEGERS),
+    unsupported("i32", SIZED_INTEGERS),
+    unsupported("u8", SIZED_INTEGERS),
+    unsupported("u16", SIZED_INTEGERS),
+    unsupported("u32", SIZED_INTEGERS),
+    unsupported("u64", SIZED_INTEGERS),
+];
+
+const BAGL: &[Entry] = &[
+    entry("dot", Builtin::Dot, 2..=2),
+    entry("transpose", Builtin::Transpose, 1..=1),
+    entry("reshape", Builtin::Reshape, 1..=MANY),
+    unary("exp", Primitive::Exp),
+    unary("log", Primitive::Log),
+    unary("sqrt", Primitive::Sqrt),
+    entry("relu", Builtin::Relu, 1..=1),
+    entry("step", Builtin::Step, 1..=1),
+    unsupported("grad", DERIVATIVES),
+];
