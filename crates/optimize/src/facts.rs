@@ -244,7 +244,7 @@ impl<'a> Analysis<'a> {
         match &instr.op {
             Op::Constant(array) => Facts::of_constant(array),
             Op::Size(dim) => {
-                Facts { sign: if dim.bound() > 0 { Sign::Positive } else { Sign::NotNegative }, ..none }
+                Facts { sign: if dim.known() > Some(0) { Sign::Positive } else { Sign::Any }, ..none }
             }
             Op::Copy => first,
             Op::Assume(fact) => self.assumed(*fact, instr.args[0]),

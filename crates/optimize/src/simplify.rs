@@ -206,7 +206,7 @@ impl Simplifier<'_, '_> {
     fn fold(&mut self, instr: &mut Instr) -> bool {
         match &instr.op {
             Op::Check(_) => return self.definitions.int(instr.args[0]) == Some(1),
-            Op::Size(dim) => instr.op = Op::Constant(Array::scalar(dim.bound() as i64)),
+            Op::Size(dim) => instr.op = Op::Constant(Array::scalar(dim.known().expect("sizes are bound"))),
             Op::Arrange(Arrange::Zeros) if self.builder.ty(instr.result()).is_scalar() => {
                 instr.op =
                     self.evaluate(instr).map_or(instr.op.clone(), |mut made| Op::Constant(made.remove(0)));
