@@ -12,11 +12,14 @@ mod prelude;
 mod resolve;
 mod types;
 
+pub use lower::Transcript;
+
 use infer::Typing;
 use resolve::{BindingKind, Names};
 use syntax::{Ast, Diagnostic, ExprId, FileId, Notation, Phase, Sources, Span, Stmt};
 
 /// One parsed file of a program.
+#[derive(Clone)]
 pub struct Module {
     pub file: FileId,
     pub statements: Vec<Stmt>,
@@ -37,6 +40,8 @@ pub struct SymbolEntry {
 /// A program's files, in the order in which they are checked.
 struct Files {
     modules: Vec<Module>,
+    /// In a REPL session, how many of the last modules are its entries.
+    entries: Option<usize>,
     prelude: Option<FileId>,
     notation: Notation,
 }
@@ -46,8 +51,13 @@ impl Files {
         self.prelude == Some(span.file)
     }
 
+    /// The modules that nothing imports, in the order of their files.
+    fn program(&self) -> &[Module] {
+        &self.modules[self.modules.len().saturating_sub(self.entries.unwrap_or(1))..]
+    }
+
     fn in_program(&self, span: Span) -> bool {
-        self.modules.last().is_some_and(|program| program.file == span.file)
+        self.program().binary_search_by_key(&span.file, |module| module.file).is_ok()
     }
 
     fn is_bagl(&self) -> bool {
@@ -65,10 +75,33 @@ pub struct Checked {
 
 /// Takes the imported files first, each after those that it imports, and the program last.
 pub fn check(ast: &mut Ast, sources: &mut Sources, modules: Vec<Module>, notation: Notation) -> Checked {
+    check_files(ast, sources, modules, None, notation)
+}
+
+/// Checks the entries of a REPL, oldest first. Each sees the names of those before, and may declare them anew.
+pub fn check_session(
+    ast: &mut Ast,
+    sources: &mut Sources,
+    imported: Vec<Module>,
+    entries: Vec<Module>,
+    notation: Notation,
+) -> Checked {
+    let count = entries.len();
+    check_files(ast, sources, imported.into_iter().chain(entries).collect(), Some(count), notation)
+}
+
+fn check_files(
+    ast: &mut Ast,
+    sources: &mut Sources,
+    modules: Vec<Module>,
+    entries: Option<usize>,
+    notation: Notation,
+) -> Checked {
     let prelude = if notation == Notation::Bagl { None } else { prelude::parse_needed(ast, sources) };
     let files = Files {
         prelude: prelude.as_ref().map(|module| module.file),
         modules: prelude.into_iter().chain(modules).collect(),
+        entries,
         notation,
     };
     let mut diagnostics = Vec::new();
@@ -120,12 +153,26 @@ impl Checked {
     /// # Errors
     /// Those of the check, or one that shows only when a function meets the sizes of a call.
     pub fn lower(&self, ast: &Ast, sources: &Sources) -> Result<ir::Program, Vec<Diagnostic>> {
+        self.lower_session(ast, sources).map(|(program, _)| program)
+    }
+
+    /// The names that a session's next entry can use.
+    pub fn session_names(&self) -> impl Iterator<Item = &str> {
+        self.names.in_session.iter().map(|&binding| self.names[binding].name.text.as_str())
+    }
+
+    /// As [`Checked::lower`]. The last entry of a session also prints the expression that it ends with.
+    pub fn lower_session(
+        &self,
+        ast: &Ast,
+        sources: &Sources,
+    ) -> Result<(ir::Program, Transcript), Vec<Diagnostic>> {
         if self.diagnostics.iter().any(Diagnostic::is_error) {
             return Err(self.diagnostics.clone());
         }
-        let program = lower::lower(self, ast, sources).map_err(|fault| vec![*fault])?;
-        ir::verify(&program).map_err(|fault| vec![*fault])?;
-        Ok(program)
+        let (program, transcript) = lower::lower(self, ast, sources).map_err(|fault| vec![*fault])?;
+        ir::verify(&program).map_err(|fault| vec![Diagnostic { phase: Phase::Semantic, ..*fault }])?;
+        Ok((program, transcript))
     }
 }
 

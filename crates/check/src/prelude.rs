@@ -61,10 +61,12 @@ fn needed_text(ast: &Ast) -> String {
     let natives = values.into_iter().filter_map(|name| builtins::find(name, Notation::MatrixLang));
     for entry in natives.filter(|entry| entry.is_first_class()) {
         let (name, parameters) = (entry.name, ["a", "b", "c"][..*entry.arity.start()].join(", "));
-        needed.push(format!("fn {WRAPPER}{name}({parameters}) = {name}({parameters});\n"));
+        needed.push(format!("fn {}({parameters}) = {name}({parameters});\n", wrapper_name(name)));
     }
     needed.concat()
 }
 
-/// Starts the name of a native built-in's definition, since some of their own names are keywords.
-pub const WRAPPER: &str = "_value_";
+/// The name of a native built-in's definition, since its own may be a keyword.
+pub fn wrapper_name(name: &str) -> String {
+    format!("_{name}_as_value")
+}

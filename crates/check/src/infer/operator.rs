@@ -246,17 +246,10 @@ impl Checker<'_> {
         let Some((flips_left, shape)) = fix.filter(|_| left.rank().max(right.rank()) <= 2) else {
             return fault;
         };
-        let (marks, before, after) = (
-            if flips_left { ["'", ""] } else { ["", "'"] },
-            self.operand_text(first),
-            self.operand_text(second),
-        );
-        fault.help(format!(
-            "`{before}{} {op} {after}{}` fits, and is {}",
-            marks[0],
-            marks[1],
-            shape.describe(None)
-        ))
+        let text =
+            |operand, flips| if flips { self.transposed_text(operand) } else { self.operand_text(operand) };
+        let (before, after) = (text(first, flips_left), text(second, !flips_left));
+        fault.help(format!("`{before} {op} {after}` fits, and is {}", shape.describe(None)))
     }
 }
 

@@ -4,7 +4,7 @@ use super::Checker;
 use super::expression::whole_literal;
 use super::solve::{Origin, Role};
 use crate::error;
-use crate::types::{Mismatch, Node, TypeId};
+use crate::types::{Mismatch, TypeId};
 use ir::Element;
 use syntax::{Diagnostic, ExprId, ExprKind, Span, UnaryOp};
 
@@ -67,7 +67,7 @@ impl<'a> Checker<'a> {
     /// An error of the running operation, which lists its operands and where their names were declared.
     pub fn fault(&self, message: impl Into<String>, operands: &[TypeId]) -> Diagnostic {
         let keys: &[&'static str] = match operands {
-            [_] => &["operand"],
+            [_] => &["value"],
             [_, _] => &["left", "right"],
             _ => &["first", "second", "third"],
         };
@@ -97,6 +97,13 @@ impl<'a> Checker<'a> {
         match self.ast[expr].kind {
             ExprKind::Binary { .. } | ExprKind::If { .. } => format!("({})", self.text(expr)),
             _ => self.text(expr),
+        }
+    }
+
+    pub fn transposed_text(&self, expr: ExprId) -> String {
+        match self.ast[expr].kind {
+            ExprKind::Unary(UnaryOp::Transpose, operand) => self.operand_text(operand),
+            _ => self.operand_text(expr) + "'",
         }
     }
 
@@ -148,7 +155,12 @@ impl<'a> Checker<'a> {
                 self.with_declaration(fault, target, expected)
             }
             Role::Argument(callee, position) => {
-                error(span, expects(format!("argument {} of '{}'", position + 1, self.text(callee))))
+                let fault =
+                    error(span, expects(format!("argument {} of '{}'", position + 1, self.text(callee))));
+                match self.declared_parameter(callee, position).filter(|declared| *declared != wanted) {
+                    Some(declared) => fault.detail("rule", format!("the parameter is {declared}")),
+                    None => fault,
+                }
             }
             Role::Result => error(span, expects("the function's result".into())),
             Role::Branches => error(span, format!("the branches of this 'if' differ: {given} and {wanted}")),
@@ -161,25 +173,40 @@ impl<'a> Checker<'a> {
                 error(span, format!("build() passes {given} to a function that expects {wanted}"))
             }
         };
-        let is_value = !matches!(role, Role::Operation | Role::Branches | Role::Builder);
-        let help = expr.filter(|_| is_value).and_then(|expr| self.conversion_hint(expr, found, mismatch));
+        let is_value = match role {
+            Role::Operation | Role::Branches | Role::Builder => false,
+            // The value of `x += e` holds its target.
+            Role::Assignment(target) => !span.contains(self.span(target)),
+            _ => true,
+        };
+        let value =
+            expr.filter(|&expr| is_value && self.types.find(self.type_of(expr)) == self.types.find(found));
+        let help = value.and_then(|value| self.conversion_hint(value, mismatch));
         self.report(Diagnostic { help, ..explain(fault, mismatch) })
     }
 
-    fn conversion_hint(&self, expr: ExprId, found: TypeId, mismatch: &Mismatch) -> Option<String> {
-        match mismatch {
+    /// A parameter's type as its function has it, before a call decides the sizes.
+    fn declared_parameter(&self, callee: ExprId, position: usize) -> Option<String> {
+        let parameter =
+            self.types.node(self.bindings[self.names.binding(callee)?.0].ty).parts().nth(position)?;
+        self.types.array(parameter).map(|_| self.show(parameter))
+    }
+
+    fn conversion_hint(&self, expr: ExprId, mismatch: &Mismatch) -> Option<String> {
+        let (_, shape) = self.types.array(self.type_of(expr))?;
+        Some(match mismatch {
             Mismatch::Elements(_, Element::Int) if let Some(name) = self.named_literal(expr) => {
-                Some(format!("`let` makes a whole literal a Scalar; declare `int {name}` or `const {name}`"))
+                format!("`let` makes a whole literal a Scalar; declare `int {name}` or `const {name}`")
             }
-            Mismatch::Elements(_, wanted) => Some(format!("`{wanted}({})` converts it", self.text(expr))),
+            Mismatch::Elements(_, wanted) => format!("`{wanted}({})` converts it", self.text(expr)),
             Mismatch::Shapes(from, to) if from.rank() == 1 && from.transposed() == *to => {
-                Some(format!("`{}'` fits", self.operand_text(expr)))
+                format!("`{}` fits", self.transposed_text(expr))
             }
-            Mismatch::Kinds(_, TypeId::BOOL) if matches!(self.types.node(found), Node::Array(_, shape) if shape.is_scalar()) => {
-                Some(format!("`{} != 0` is a bool", self.operand_text(expr)))
+            Mismatch::Kinds(_, TypeId::BOOL) if shape.is_scalar() => {
+                format!("`{} != 0` is a bool", self.operand_text(expr))
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 
     /// A name in the expression that a `let` bound to a whole literal.

@@ -5,7 +5,7 @@ use super::{Checker, Meaning};
 use crate::error;
 use crate::resolve::{BindingId, declared_function};
 use crate::types::{Node, TypeId};
-use ir::Dim;
+use ir::{Dim, Symbol};
 use syntax::{Declaration, ExprId, ExprKind, Name, Pattern, Rank, Stmt, StmtKind, TypeKind};
 
 impl Checker<'_> {
@@ -197,21 +197,21 @@ impl Checker<'_> {
             return declared;
         };
         for (dim, given) in shape.dims.iter_mut().zip(&given.dims).filter(|(dim, given)| *dim != *given) {
-            let symbols = dim.symbols();
-            let mut named: Vec<_> =
-                self.input_sizes.iter_mut().filter(|size| symbols.contains(&size.symbol)).collect();
-            let excess = dim
-                .substitute(&mut |symbol| named.iter().find(|size| size.symbol == *symbol)?.default.clone());
-            let excess = &excess - given;
-            let solved = named.iter_mut().filter(|size| size.default.is_none()).find_map(|size| {
-                size.default = excess
-                    .solve_for(&size.symbol)
-                    .filter(|value| value.known().is_none_or(|value| value >= 0));
-                size.default.as_ref().map(drop)
+            let sizes = &mut self.input_sizes;
+            let position =
+                |symbol: &Symbol| sizes.binary_search_by_key(&symbol.id, |size| size.symbol.id).ok();
+            let excess = &dim.substitute(&mut |symbol| sizes[position(symbol)?].default.clone()) - given;
+            let solved = dim.symbols().iter().find_map(|symbol| {
+                let value =
+                    excess.solve_for(symbol).filter(|value| value.known().is_none_or(|value| value >= 0))?;
+                Some((position(symbol).filter(|&position| sizes[position].default.is_none())?, value))
             });
-            if solved.is_some() || excess.known() == Some(0) {
-                *dim = given.clone();
+            match solved {
+                Some((position, value)) => sizes[position].default = Some(value),
+                None if excess.known() == Some(0) => {}
+                None => continue,
             }
+            *dim = given.clone();
         }
         self.types.array_of(element, shape)
     }

@@ -20,40 +20,33 @@ impl Lowerer<'_> {
             Some((Stmt { kind: StmtKind::Expr(last), .. }, before)) => (Some(*last), before),
             _ => (None, &statements[..]),
         };
-        let shows_function = shown.is_some_and(|last| matches!(self.ground_of(last), Ground::Function(..)));
-        if shows_function {
+        if shown.is_some_and(|last| matches!(self.ground_of(last), Ground::Function(..))) {
             self.number_closures();
         }
         before.iter().try_for_each(|statement| self.block(std::slice::from_ref(statement)).map(drop))?;
+        if statements.is_empty() {
+            self.ir.effect(Op::Print(Arc::new(Format(vec![Piece::Text("()".into())]))), &[]);
+        }
+        shown.map_or(Ok(()), |last| self.show_bagl(last))
+    }
 
-        let text = |text: &str| Piece::Text(text.into());
-        let (pieces, operands) = match shown {
-            Some(last) => {
-                let value = self.expression(last)?;
-                self.ir.span = self.ast[last].span;
-                let operand = if let Tree::Closure(code, _) = value {
-                    self.code_number(code)
-                } else {
-                    value.leaves().pop()
-                };
-                let operands = Vec::from_iter(operand);
-                let value =
-                    operands.iter().map(|&operand| Piece::Value(self.ir.ty(operand).clone(), Style::Bagl));
-                let pieces = if shows_function {
-                    [text("<closure@")].into_iter().chain(value).chain([text(">")]).collect()
-                } else {
-                    value.collect()
-                };
-                (pieces, operands)
-            }
-            None if statements.is_empty() => (vec![text("()")], Vec::new()),
-            None => return Ok(()),
-        };
+    pub fn show_bagl(&mut self, shown: ExprId) -> Outcome<()> {
+        let value = self.expression(shown)?;
+        self.ir.span = self.ast[shown].span;
+        let operand =
+            if let Tree::Closure(code, _) = value { self.code_number(code) } else { value.leaves().pop() };
+        let operands = Vec::from_iter(operand);
+        let mut pieces: Vec<_> =
+            operands.iter().map(|&operand| Piece::Value(self.ir.ty(operand).clone(), Style::Bagl)).collect();
+        if let Ground::Function(..) = self.ground_of(shown) {
+            pieces.insert(0, Piece::Text("<closure@".into()));
+            pieces.push(Piece::Text(">".into()));
+        }
         self.ir.effect(Op::Print(Arc::new(Format(pieces))), &operands);
         Ok(())
     }
 
-    fn number_closures(&mut self) {
+    pub fn number_closures(&mut self) {
         let span_of = |&definition: &ExprId| match &self.ast[definition].kind {
             ExprKind::Lambda(function) => Some((function.span, definition)),
             _ => None,

@@ -7,20 +7,25 @@ use super::Lowerer;
 use crate::Outcome;
 use ir::ops::{Arrange, Indexing, Primitive, Reduce, Reduction, Subscript};
 use ir::{Comparison, Dim, Element, Op, Shape, Type, Value};
+use std::cell::OnceCell;
 use syntax::ExprId;
 
 /// The elements of an expression that the `where`s around it use.
 #[derive(Clone, Copy)]
 pub enum Mask<'a> {
     None,
-    /// Those where `truth`, which has the shape of its `where`, equals `side`.
-    Choice {
-        truth: Value,
-        side: bool,
-        shape: &'a Shape,
-        outer: &'a Mask<'a>,
-    },
+    Choice(&'a Choice<'a>),
     Transposed(&'a Mask<'a>),
+}
+
+/// One side of a `where`: the elements at which `truth` equals `side`.
+pub struct Choice<'a> {
+    truth: Value,
+    side: bool,
+    shape: &'a Shape,
+    outer: Mask<'a>,
+    /// Computed only if the side has an operation that can fail.
+    used: OnceCell<Value>,
 }
 
 impl Lowerer<'_> {
@@ -90,12 +95,13 @@ impl Lowerer<'_> {
             Mask::Transposed(outer) => {
                 self.used_elements(*outer, &shape.transposed()).map(|used| self.ir.transpose_if(true, used))
             }
-            Mask::Choice { truth, side, shape: whole, outer } => {
-                self.budget.spend(1);
-                let mut used = if side { truth } else { self.ir.compare_with(Comparison::Equal, truth, 0.0) };
-                if let Some(outer) = self.used_elements(*outer, whole) {
-                    used = self.apply(Primitive::BitAnd, &[used, outer]);
-                }
+            Mask::Choice(Choice { truth, side, shape: whole, outer, used }) => {
+                let used = *used.get_or_init(|| {
+                    let own =
+                        if *side { *truth } else { self.ir.compare_with(Comparison::Equal, *truth, 0.0) };
+                    let outer = self.used_elements(*outer, whole);
+                    outer.map_or(own, |outer| self.apply(Primitive::BitAnd, &[own, outer]))
+                });
                 Some(self.shrink(used, shape))
             }
         }
@@ -157,11 +163,8 @@ impl Lowerer<'_> {
         let truth = self.stretch(truth, &ty.shape);
         let mut values = vec![truth];
         for (side, argument) in [(true, &arguments[1..2]), (false, &arguments[2..])] {
-            values.extend(self.stretched_operands(
-                argument,
-                &ty,
-                Mask::Choice { truth, side, shape: &ty.shape, outer: &outer },
-            )?);
+            let choice = Choice { truth, side, shape: &ty.shape, outer, used: OnceCell::new() };
+            values.extend(self.stretched_operands(argument, &ty, Mask::Choice(&choice))?);
         }
         Ok(self.ir.typed(Op::Select, &values, ty))
     }

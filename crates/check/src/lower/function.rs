@@ -109,8 +109,7 @@ impl<'a> Lowerer<'a> {
         if self.frame.calls_itself_last {
             region = self.as_loop(region, &results);
         }
-        let name =
-            function.name.as_ref().map_or("lambda", |name| name.text.trim_start_matches(prelude::WRAPPER));
+        let name = function.name.as_ref().map_or("lambda", |name| &name.text);
         self.finish_function(id, name, region, results, builtin_call)
     }
 
@@ -119,7 +118,10 @@ impl<'a> Lowerer<'a> {
             if !is_const(parameter.annotation.as_ref()) {
                 let binding = self.names.declared(&parameter.name);
                 self.declare_facts(binding, &parameter.facts)?;
-                self.at(parameter.name.span, |this| Ok(this.bind(binding, value, None)))?;
+                self.at(parameter.name.span, |this| {
+                    this.bind(binding, value, None);
+                    Ok(())
+                })?;
             }
         }
         Ok(())

@@ -13,8 +13,11 @@ mod expression;
 mod function;
 mod ground;
 mod index;
+mod session;
 mod statement;
 mod tree;
+
+pub use session::Transcript;
 
 use crate::budget::Budget;
 use crate::infer::Typing;
@@ -28,6 +31,9 @@ use ir::{Builder, Element, ExitKind, Function, FunctionId, Op, Program, Region, 
 use rustc_hash::FxHashMap;
 use syntax::{Ast, ExprId, Sources, Span};
 use tree::{Interner, Tree};
+
+/// An operand counts twice, and a function that returns a closure is written inside its caller.
+const MAX_DEPTH: usize = 3 * syntax::MAX_DEPTH;
 
 /// The state of the function being written.
 #[derive(Default)]
@@ -74,7 +80,7 @@ pub fn lower(
     Checked { files, names, typing, .. }: &Checked,
     ast: &Ast,
     sources: &Sources,
-) -> Outcome<Program> {
+) -> Outcome<(Program, Transcript)> {
     let mut lowerer = Lowerer {
         ast,
         sources,
@@ -94,23 +100,26 @@ pub fn lower(
         frame: Frame::default(),
         ir: Builder::default(),
     };
-    lowerer.main()?;
+    let transcript = lowerer.main()?;
     while let Some(key) = lowerer.queue.pop() {
         lowerer.write_function(key)?;
     }
     if typing.types.budget.is_spent() {
         return Err(Budget::error(lowerer.ir.span).into());
     }
-    Ok(Program { strings: lowerer.strings.into_items(), ..lowerer.program })
+    Ok((Program { strings: lowerer.strings.into_items(), ..lowerer.program }, transcript))
 }
 
 impl Lowerer<'_> {
-    fn main(&mut self) -> Outcome<()> {
+    fn main(&mut self) -> Outcome<Transcript> {
         let id = self.program.functions.push(Function::default());
         for size in &mut self.program.sizes {
             size.default = size.default.as_ref().map(|default| self.typing.types.size(default));
         }
-        if self.files.is_bagl() {
+        let mut transcript = Transcript::default();
+        if self.files.entries.is_some() {
+            transcript = self.session()?;
+        } else if self.files.is_bagl() {
             self.bagl_program()?;
         } else {
             self.files.modules.iter().try_for_each(|module| self.block(&module.statements).map(drop))?;
@@ -118,7 +127,7 @@ impl Lowerer<'_> {
         let outputs = std::mem::take(&mut self.outputs);
         let results = self.ir.types(&outputs);
         let region = self.ir.close(Vec::new(), ExitKind::Return, outputs);
-        self.finish_function(id, "main", region, results, None)
+        self.finish_function(id, "main", region, results, None).map(|()| transcript)
     }
 
     /// `builtin_call` is the program's call, where the function is the prelude's.
@@ -162,7 +171,7 @@ impl Lowerer<'_> {
 
     /// Gives the instructions that `write` emits the span of the expression that they compute.
     fn at<T>(&mut self, span: Span, write: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        if !self.budget.spend(1) || self.depth > 2 * syntax::MAX_DEPTH {
+        if !self.budget.spend(1) || self.depth > MAX_DEPTH {
             return Err(Budget::error(span).into());
         }
         let outer = std::mem::replace(&mut self.ir.span, span);

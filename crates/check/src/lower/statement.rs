@@ -203,7 +203,7 @@ impl Lowerer<'_> {
     }
 
     /// One value is shown with its label. Text, and several values, are written as they are, on one line.
-    fn print(&mut self, arguments: &[ExprId]) -> Outcome<()> {
+    pub fn print(&mut self, arguments: &[ExprId]) -> Outcome<()> {
         let values =
             arguments.iter().map(|&argument| self.expression(argument)).collect::<Outcome<Vec<_>>>()?;
         let mut pieces = Vec::new();

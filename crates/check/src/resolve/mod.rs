@@ -2,9 +2,13 @@
 //!
 //! Needs no types. It also refuses statements that are out of place, and warns of names never read.
 
+mod builtin;
+
+pub use builtin::unsupported;
+
 use crate::budget::Budget;
-use crate::builtins::{self, Builtin, Entry};
-use crate::{Files, Module, counted, error, is_private, prelude};
+use crate::builtins::Entry;
+use crate::{Files, Module, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{
     Ast, Body, Declaration, Diagnostic, ExprId, ExprKind, Facts, FileId, Function, Name, Pattern, Phase,
@@ -52,6 +56,8 @@ pub struct Names {
     pub captures: FxHashMap<ExprId, Vec<BindingId>>,
     /// The outer variables that a branch or loop assigns, by its condition or the start of its range.
     pub assigned: FxHashMap<ExprId, Vec<BindingId>>,
+    /// What is visible after the last entry of a REPL session.
+    pub in_session: Vec<BindingId>,
 }
 
 impl std::ops::Index<BindingId> for Names {
@@ -96,37 +102,19 @@ pub fn resolve(ast: &Ast, files: &Files, diagnostics: &mut Vec<Diagnostic>) -> N
         exports: FxHashMap::default(),
         outputs: FxHashSet::default(),
     };
-    files.modules.iter().for_each(|module| resolver.module(module));
+    let (modules, entries) = files.modules.split_at(files.modules.len() - files.entries.unwrap_or(0));
+    modules.iter().for_each(|module| resolver.module(module));
+    resolver.session(entries);
     let names = resolver.names;
     for Binding { name, kind, is_read, .. } in &names.bindings {
         let matters = *kind == BindingKind::Variable && files.in_program(name.span) && !files.is_bagl();
-        if matters && !is_read && !name.text.starts_with('_') {
+        if matters && files.entries.is_none() && !is_read && !name.text.starts_with('_') {
             let message = format!("'{}' is declared but never read", name.text);
             diagnostics.push(Diagnostic::warning(Phase::Semantic, name.span, message));
         }
     }
     names
 }
-
-/// What NumPy, Julia and MATLAB call some of the built-ins.
-const FOREIGN_NAMES: &[(&[&str], &str)] = &[
-    (&["eye", "I"], "identity(n)"),
-    (&["len", "length", "shape"], "size(x, axis)"),
-    (&["var"], "variance(x)"),
-    (&["std"], "sqrt(variance(x))"),
-    (&["rand", "random"], "uniform(seed, n)"),
-    (&["randn"], "normal(seed, n)"),
-    (&["chol"], "cholesky(A)"),
-    (&["eig", "eigen"], "eigh(A)"),
-    (&["tr"], "trace(A)"),
-    (&["clip"], "clamp(x, low, high)"),
-    (&["pow", "power"], "x .^ y"),
-    (&["arange", "range"], "build(n, fn(i) => i)"),
-    (&["hstack"], "hcat(A, B)"),
-    (&["vstack", "concatenate"], "vcat(A, B)"),
-    (&["outer"], "a * b'"),
-    (&["float"], "f64(x)"),
-];
 
 struct Resolver<'a> {
     ast: &'a Ast,
@@ -164,6 +152,16 @@ impl<'a> Resolver<'a> {
             let exports = exports.collect();
             this.exports.insert(module.file, exports);
         });
+    }
+
+    /// Each entry is a scope inside that of the entry before.
+    fn session(&mut self, entries: &'a [Module]) {
+        for entry in entries {
+            self.scopes.push(Vec::new());
+            self.outputs.clear();
+            entry.statements.iter().for_each(|statement| self.statement(statement, Some(entry)));
+        }
+        self.names.in_session = self.visible.keys().filter_map(|name| self.lookup(name)).collect();
     }
 
     fn scoped(&mut self, inside: impl FnOnce(&mut Self)) {
@@ -404,8 +402,8 @@ impl<'a> Resolver<'a> {
             ExprKind::Name(name) => {
                 let Some(id) = self.lookup(name) else {
                     let fault = error(span, format!("assignment to undeclared variable '{name}'"));
-                    self.diagnostics.retain(|earlier| !is_resolved || earlier.span != Some(span));
-                    return self.diagnostics.push(fault);
+                    let is_reported = is_resolved && self.names.reference(target).is_none();
+                    return self.diagnostics.extend((!is_reported).then_some(fault));
                 };
                 let reason = match &self.names[id] {
                     Binding { kind: BindingKind::Size, .. } => "it is a constant",
@@ -438,6 +436,8 @@ impl<'a> Resolver<'a> {
 
     fn expression(&mut self, id: ExprId) {
         match &self.ast[id].kind {
+            // A dimension variable of BAGL is never declared.
+            ExprKind::Name(name) if name.starts_with('\'') => {}
             ExprKind::Name(name) => self.name(id, name, None),
             ExprKind::Call { callee, arguments } => {
                 match &self.ast[*callee].kind {
@@ -488,9 +488,7 @@ impl<'a> Resolver<'a> {
         let span = self.ast[id].span;
         let found = self
             .lookup(name)
-            .map(Reference::Binding)
-            .ok_or(())
-            .or_else(|()| self.built_in(name, arity, span));
+            .map_or_else(|| self.built_in(name, arity, span), |id| Ok(Reference::Binding(id)));
         match found {
             Ok(reference) => self.names.references[id.0 as usize] = Some(reference),
             Err(fault) => self.diagnostics.push(*fault),
@@ -506,70 +504,6 @@ impl<'a> Resolver<'a> {
             }
         }
     }
-
-    fn built_in(&self, name: &str, arity: Option<usize>, span: Span) -> crate::Outcome<Reference> {
-        let is_visible = !is_private(name) || self.files.in_prelude(span);
-        let native = builtins::find(name, self.files.notation).filter(|_| is_visible);
-        let overloads = || {
-            let defined = |text: &str| {
-                if native.is_some() {
-                    text.strip_prefix(prelude::WRAPPER) == Some(name)
-                } else {
-                    text == name
-                }
-            };
-            self.prelude.iter().filter(move |(text, ..)| is_visible && defined(text))
-        };
-        let wrong_count = |fewest: usize, most: usize, given: usize| {
-            let takes = match most {
-                builtins::MANY => format!("at least {}", counted(fewest, "argument", "arguments")),
-                _ if most == fewest => counted(fewest, "argument", "arguments"),
-                _ => format!("{fewest} or {most} arguments"),
-            };
-            let fault = error(span, format!("{name}() takes {takes}, got {given}"));
-            match (name, given) {
-                ("min" | "max", 1) => fault.help(format!("`{name}imum(x)` reduces an array")),
-                _ => fault,
-            }
-        };
-        Err(Box::new(match (native, arity) {
-            (Some(Entry { builtin: Builtin::Unsupported(feature), .. }), _) => {
-                unsupported(span, name, feature)
-            }
-            (Some(entry @ Entry { builtin: Builtin::Constant(_), .. }), _) => {
-                return Ok(Reference::Builtin(entry));
-            }
-            (Some(entry), Some(given)) if entry.arity.contains(&given) => {
-                return Ok(Reference::Builtin(entry));
-            }
-            (Some(entry), Some(given)) => wrong_count(*entry.arity.start(), *entry.arity.end(), given),
-            _ => match (overloads().find(|(_, count, _)| arity.is_none_or(|given| given == *count)), arity) {
-                (Some(&(.., id)), _) => return Ok(Reference::Binding(id)),
-                (None, _) if native.is_some() => {
-                    error(span, format!("{name}() takes sizes, so it can only be called"))
-                }
-                (None, given) => match (overloads().next(), overloads().next_back(), given) {
-                    (Some(fewest), Some(most), Some(given)) => wrong_count(fewest.1, most.1, given),
-                    _ => self.undeclared(name, span),
-                },
-            },
-        }))
-    }
-
-    fn undeclared(&self, name: &str, span: Span) -> Diagnostic {
-        if self.files.is_bagl() {
-            return error(span, format!("Unbound variable: {name}"));
-        }
-        let fault = error(span, format!("use of undeclared variable '{name}'"));
-        match FOREIGN_NAMES.iter().find(|(foreign, _)| foreign.contains(&name)) {
-            Some((_, spelling)) => fault.help(format!("MatrixLang has `{spelling}`")),
-            None => fault,
-        }
-    }
-}
-
-pub fn unsupported(span: Span, name: &str, feature: &str) -> Diagnostic {
-    error(span, format!("'{name}' is not supported yet: this version has no {feature}"))
 }
 
 fn kind_of(annotation: Option<&TypeExpr>, otherwise: BindingKind) -> BindingKind {
