@@ -6,6 +6,12 @@ use matrixlang::{Engine, Options, Passes};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+const ABOUT: &str = "\
+The MatrixLang compiler: checks shapes, plans matrix formulas and runs them as native code.
+
+With a FILE and no command it shows the compiler's stages: the one that a flag names,
+or all of them under headings. With no arguments it starts the REPL.";
+
 const EXAMPLES: &str = "\
 Examples:
   matrixc run ridge.mx --in X=X.npy --in y=y.npy --in lambda=0.1 --out w=w.npy
@@ -14,12 +20,8 @@ Examples:
 
 Exit status: 0, 1 for an error in the program, its data or its run, 2 for wrong usage.";
 
-/// The MatrixLang compiler: checks shapes, plans matrix formulas and runs them as native code.
-///
-/// With a FILE and no command it shows the compiler's stages: the one that a flag names, or all
-/// of them under headings. With no arguments it starts the REPL.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(version, about = ABOUT, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -57,6 +59,14 @@ pub enum Command {
         /// Print {"compile_seconds": s, "run_seconds": [s, ...]} instead of the tables
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        setup: Setup,
+    },
+    /// Evaluate entries one at a time, keeping their bindings
+    Repl {
+        /// Read BAGL instead of MatrixLang
+        #[arg(long)]
+        bagl: bool,
         #[command(flatten)]
         setup: Setup,
     },
@@ -170,6 +180,7 @@ struct PassFlags {
 /// Where the outputs go.
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
+#[group(requires = "file")]
 pub struct Results {
     /// Write an output to FILE.npy instead of printing it. Alone, FILE.npz takes them all
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_or_archive)]

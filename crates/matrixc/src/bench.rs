@@ -20,7 +20,7 @@ pub fn bench(file: &Path, setup: &Setup, json: bool, console: &mut Console) -> R
     let (program, checking) = timed(|| Program::load(file));
     let program = program?;
     console.report(program.warnings());
-    let inputs = inputs::gather(&program, setup)?;
+    let inputs = inputs::gather(Some(&program), setup)?;
     let (executable, generating) = timed(|| program.compile(&inputs, &setup.options()));
     let (mut samples, runs) = sample(&executable?, &inputs)?;
     if json {

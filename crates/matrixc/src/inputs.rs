@@ -6,19 +6,23 @@ use matrixlang::{Data, Element, Error, Inputs, Program};
 use std::path::Path;
 
 /// A named input wins over an archive, and otherwise the later argument wins.
-pub fn gather(program: &Program, setup: &Setup) -> Result<Inputs<'static>, Error> {
+/// A REPL has no program yet, so it takes every name.
+pub fn gather(program: Option<&Program>, setup: &Setup) -> Result<Inputs<'static>, Error> {
+    let element_of = |name: &str| program.map_or(Ok(Element::Int), |program| program.input_element(name));
+    let blame =
+        |name: &str, error: Error| program.map(|program| program.blame_input(name, &error)).unwrap_or(error);
     let mut inputs = Inputs::new();
     setup.sizes.iter().for_each(|(name, size)| inputs.set_size(name, *size));
     for argument in &setup.inputs {
         if let Some(name) = &argument.name {
-            let data = value(name, &argument.value, program.input_element(name)?);
-            inputs.set(name, data.map_err(|error| program.blame_input(name, &error))?);
+            let data = value(name, &argument.value, element_of(name)?);
+            inputs.set(name, data.map_err(|error| blame(name, error))?);
         }
     }
     for archive in setup.inputs.iter().rev().filter(|argument| argument.name.is_none()) {
         let path = Path::new(&archive.value);
         let keys = files::keys(path)?;
-        let wanted: Vec<&String> = keys.iter().filter(|key| program.input_element(key).is_ok()).collect();
+        let wanted: Vec<&String> = keys.iter().filter(|key| element_of(key).is_ok()).collect();
         if wanted.is_empty() {
             let (file, keys) = (path.display(), keys.join(", "));
             return Err(Error::data(format!(
@@ -27,8 +31,7 @@ pub fn gather(program: &Program, setup: &Setup) -> Result<Inputs<'static>, Error
         }
         for name in wanted {
             if inputs.get(name).is_none() {
-                let data = files::read(path, Key::Exactly(name));
-                inputs.set(name, data.map_err(|error| program.blame_input(name, &error))?);
+                inputs.set(name, files::read(path, Key::Exactly(name)).map_err(|error| blame(name, error))?);
             }
         }
     }

@@ -8,13 +8,14 @@ mod bench;
 mod console;
 mod inputs;
 mod json;
+mod repl;
 mod run;
 mod stages;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
 use console::{Console, Failure};
-use matrixlang::{Inputs, Program};
+use matrixlang::{Inputs, Notation, Program};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -43,7 +44,10 @@ fn dispatch(arguments: Arguments, console: &mut Console) -> Result<(), Failure> 
         (None, Some(file)) => {
             stages::show(&file, &arguments.stages, &arguments.setup, &arguments.results, console)
         }
-        (None, None) => Ok(()),
+        (Some(Command::Repl { bagl, setup }), _) => {
+            repl::converse(if bagl { Notation::Bagl } else { Notation::MatrixLang }, &setup, console)
+        }
+        (None, None) => repl::converse(Notation::MatrixLang, &arguments.setup, console),
     }
 }
 

@@ -11,7 +11,7 @@ pub fn run(file: &Path, setup: &Setup, results: &Results, console: &mut Console)
     let program = Program::load(file)?;
     console.report(program.warnings());
     let delivery = Delivery::prepare(&program, results)?;
-    let inputs = inputs::gather(&program, setup)?;
+    let inputs = inputs::gather(Some(&program), setup)?;
     let executable = program.compile(&inputs, &setup.options())?;
     delivery.deliver(console, |out| executable.run(&inputs, out))
 }

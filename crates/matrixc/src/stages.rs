@@ -94,7 +94,7 @@ pub fn show(
     let mut tour = Tour { stages: chosen_stages(flags, setup), console, statistics: Vec::new() };
     let Some(program) = tour.front(file)?.filter(|_| tour.reaches(Stage::Optimized)) else { return Ok(()) };
     let delivery = Delivery::prepare(&program, results)?;
-    let inputs = inputs::gather(&program, setup)?;
+    let inputs = inputs::gather(Some(&program), setup)?;
     let options =
         if flags.trace { Options { engine: Engine::Vm, ..setup.options() } } else { setup.options() };
     let plan = tour.plan(&program, &inputs, &options)?;

@@ -13,7 +13,10 @@ use syntax::{Ast, Diagnostic, FileId, Notation, Phase, Sources, Span, Stmt, Stmt
 /// Also ends the reading of an endless file.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
+type Parser = fn(&mut Ast, &Sources, FileId, Notation) -> (Vec<Stmt>, Vec<Diagnostic>);
+
 /// Syntax trees. Text with syntax errors has them too, as far as they go.
+#[derive(Clone)]
 pub struct Parsed {
     pub(crate) origin: Origin,
     pub(crate) ast: Deep<Ast>,
@@ -29,8 +32,7 @@ impl Parsed {
     pub fn load(path: impl AsRef<Path>) -> Result<Parsed, Error> {
         let path = path.as_ref();
         let text = read_source(path).map_err(Error::data)?;
-        let is_bagl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bagl"));
-        Ok(Parsed::from_text(path, &text, if is_bagl { Notation::Bagl } else { Notation::MatrixLang }))
+        Ok(Parsed::from_text(path, &text, notation_of(path)))
     }
 
     /// Messages call the text `name`, and its imports are relative to that path.
@@ -81,17 +83,32 @@ impl Parsed {
     }
 
     fn add_module(&mut self, path: &Path, text: &str) -> FileId {
+        let module = self.parse(path, text, syntax::parse);
+        self.modules.push_mut(module).file
+    }
+
+    /// Parses an entry of a REPL. It reads its imports anew, since they may have been edited.
+    pub(crate) fn parse_entry(&mut self, path: &Path, text: &str) -> Module {
+        self.imported.clear();
+        match self.origin.notation {
+            Notation::MatrixLang => self.parse(path, text, syntax::parse),
+            Notation::Bagl => {
+                self.parse(path, text, |ast, sources, file, _| syntax::parse_bagl_line(ast, sources, file))
+            }
+        }
+    }
+
+    fn parse(&mut self, path: &Path, text: &str, parser: Parser) -> Module {
         let file = self.origin.sources.add(path.to_string_lossy(), text);
         let (statements, diagnostics) =
-            syntax::parse(&mut self.ast, &self.origin.sources, file, self.origin.notation);
+            parser(&mut self.ast, &self.origin.sources, file, self.origin.notation);
         self.diagnostics.extend(diagnostics);
         let imports = self.add_imports(path, &statements);
-        self.modules.push(Module { file, statements, imports });
-        file
+        Module { file, statements, imports }
     }
 
     /// Reads the files that these statements of the file `importer` import.
-    pub(crate) fn add_imports(&mut self, importer: &Path, statements: &[Stmt]) -> Vec<(String, FileId)> {
+    fn add_imports(&mut self, importer: &Path, statements: &[Stmt]) -> Vec<(String, FileId)> {
         let folder = importer.parent().unwrap_or(Path::new(""));
         let imports = statements.iter().filter_map(|statement| match &statement.kind {
             StmtKind::Import(written) => {
@@ -119,6 +136,11 @@ impl Parsed {
         self.imported.insert(canonical, Some(file));
         Some(file)
     }
+}
+
+pub(crate) fn notation_of(path: &Path) -> Notation {
+    let is_bagl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bagl"));
+    if is_bagl { Notation::Bagl } else { Notation::MatrixLang }
 }
 
 /// Bytes that are not UTF-8 become U+FFFD, which the scanner reports unless it is in a comment.

@@ -23,6 +23,12 @@ impl<T> Deep<T> {
     }
 }
 
+impl<T: Clone> Clone for Deep<T> {
+    fn clone(&self) -> Deep<T> {
+        with_deep_stack(|| Deep(self.0.clone()))
+    }
+}
+
 impl<T> Deref for Deep<T> {
     type Target = T;
 

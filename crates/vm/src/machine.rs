@@ -15,10 +15,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use syntax::{Diagnostic, Span};
 
 /// How many calls can be unfinished at once. Tail calls do not count.
-pub const MAX_CALL_DEPTH: usize = 1 << 21;
-/// A recursion also ends once the deeper half of its calls holds this many bytes.
-const MAX_RECURSION_BYTES: u64 = 2 << 30;
+pub const MAX_CALL_DEPTH: usize = 2_000_000;
+/// A recursion also ends once the calls past this depth hold [`MAX_RECURSION_BYTES`].
 const FIRST_AUDIT_DEPTH: usize = 64;
+const MAX_RECURSION_BYTES: u64 = 1 << 30;
 
 /// An instruction that has just run. It displays as a line of a trace.
 pub struct Step<'a> {
@@ -304,15 +304,15 @@ impl<'a> Machine<'a> {
         closure.routine
     }
 
-    /// Runs each time the depth doubles, so an endless recursion ends before the memory does.
+    /// Runs each time the depth grows by a quarter, so an endless recursion ends before the memory does.
     #[cold]
     fn audit_recursion(&mut self) -> Result<(), Fault> {
-        let deeper_half = &self.stack[self.callers[self.audit_depth / 2].base..];
-        let bytes: u64 = deeper_half.iter().map(|cell| cell.weight() as u64).sum();
-        if self.audit_depth >= MAX_CALL_DEPTH || bytes > MAX_RECURSION_BYTES {
+        let held = &self.stack[self.callers[FIRST_AUDIT_DEPTH].base..];
+        let bytes: u64 = held.iter().map(|cell| cell.weight() as u64).sum();
+        if self.audit_depth == MAX_CALL_DEPTH || bytes > MAX_RECURSION_BYTES {
             return Err(Trap::Recursion.fault(&[]));
         }
-        self.audit_depth *= 2;
+        self.audit_depth = MAX_CALL_DEPTH.min(self.audit_depth + self.audit_depth / 4);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod cases;
 mod commands;
 mod data;
 mod engines;
+mod repl;
 mod stages;
 
 use serde_json::Value;

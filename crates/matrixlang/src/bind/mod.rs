@@ -91,7 +91,7 @@ impl Program {
         };
         let orders: Vec<_> =
             self.ir.inputs.iter().zip(&defaults).map(|(input, default)| order_of(input, default)).collect();
-        let mut ir = Deep::new(self.ir.clone());
+        let mut ir = self.ir.clone();
         substitute_sizes(&mut ir, &sizes);
         let declared = ir.inputs.clone();
         connect_inputs(&mut ir, &orders);
@@ -168,10 +168,6 @@ pub(crate) fn misshapen(input: &ir::Input, source: &str, found: &Shape) -> Diagn
 }
 
 fn shape_for(input: &ir::Input, data: &Data) -> Result<Shape, Box<Diagnostic>> {
-    if matches!(input.ty.element, Element::String | Element::Closure) {
-        let message = format!("input '{}' is a {}, which data cannot supply", input.name, input.ty.element);
-        return Err(Diagnostic::error(Phase::Data, input.span, message).into());
-    }
     let dims = data.dims_at_rank(input.ty.shape.rank());
     dims.map(Shape::of_sizes).ok_or_else(|| misshapen(input, "data", &Shape::of_sizes(data.dims())).into())
 }
