@@ -5,7 +5,7 @@ use super::expression::whole_literal;
 use super::report::explain;
 use super::size::arithmetic_primitive;
 use crate::Outcome;
-use crate::types::{Mismatch, Node, TypeId};
+use crate::types::{Class, Mismatch, Node, TypeId};
 use ir::ops::{Linear, Primitive};
 use ir::{Dim, Shape};
 use syntax::{Arithmetic, BinaryOp, Comparison, Diagnostic, UnaryOp};
@@ -51,7 +51,13 @@ impl Checker<'_> {
 
     /// The element that all of the operands convert to.
     pub fn common_element(&mut self, operands: &[TypeId]) -> Outcome<TypeId> {
-        let elements: Vec<_> = self.numbers(operands)?.into_iter().map(|(element, _)| element).collect();
+        self.common_element_of(operands, Class::Unknown)
+    }
+
+    /// Each operand is first converted to at least this class.
+    fn common_element_of(&mut self, operands: &[TypeId], class: Class) -> Outcome<TypeId> {
+        let elements: Vec<_> =
+            self.numbers(operands)?.into_iter().map(|(element, _)| self.at_least(element, class)).collect();
         let common =
             elements[1..].iter().try_fold(elements[0], |common, &next| self.try_join_elements(common, next));
         common.map_err(|mismatch| {
@@ -91,7 +97,6 @@ impl Checker<'_> {
                 .for_each(|(element, _)| self.fit_element(element, TypeId::INT));
             TypeId::INT
         } else {
-            let common = self.common_element(operands)?;
             // `n ^ -1` is a fraction.
             let inverts = primitive == Primitive::Power
                 && self
@@ -99,7 +104,10 @@ impl Checker<'_> {
                     .get(1)
                     .and_then(|&power| whole_literal(self.ast, power))
                     .is_some_and(|power| power < 0);
-            if definition.int.is_none() || inverts { self.as_real(common) } else { common }
+            self.common_element_of(
+                operands,
+                if definition.int.is_none() || inverts { Class::Real } else { Class::Unknown },
+            )?
         };
         Ok(self.types.array_of(element, shape))
     }

@@ -50,6 +50,7 @@ fn literals_adapt_and_integers_convert() {
             ("0.5 * h / n + zeros(n) + build(n, fn(j) => j)", "Vector<f32, n>"),
             ("if i > 0 then i else 0.5", "Scalar"),
             ("let c = 3; c + i", "Scalar"),
+            ("fn f(x) = (x / i, x); f(1)", "(Scalar, Scalar)"),
             ("vector<int> z = 2 * ones(3); z", "Vector<int, 3>"),
             ("fn f(j) = j * 0.5 + v[j + 1]; f(1)", "Scalar"),
             ("fn f(x) { let y = {x, 2 * x}; return y; } f(h[0])", "Vector<f32, 2>"),
