@@ -31,7 +31,11 @@ pub struct Choice<'a> {
 impl Lowerer<'_> {
     /// An array stretched to a shape. A scalar fits every element-wise operation as it is.
     pub fn stretch(&mut self, value: Value, shape: &Shape) -> Value {
-        if self.ir.ty(value).is_scalar() { value } else { self.ir.broadcast(value, shape.clone()) }
+        let own = self.ir.shape(value);
+        // A size that only the data can compare must turn out equal, and not stretch if it is 1.
+        let stretches = |(own, wanted): (&Dim, &Dim)| *own == Dim::ONE && own != wanted;
+        let fits = own.may_equal(shape) && !own.dims.iter().zip(&shape.dims).any(stretches);
+        if own.is_scalar() || fits { value } else { self.ir.broadcast(value, shape.clone()) }
     }
 
     /// A scalar becomes an array only by `Pack`, and an array a scalar only by indexing.

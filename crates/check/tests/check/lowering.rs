@@ -1,7 +1,7 @@
 //! The form of the IR, as far as the optimizer and the engines rely on it.
 
 use crate::Compiled;
-use ir::ops::{Fact, Primitive};
+use ir::ops::{Arrange, Fact, Primitive};
 use ir::{Instr, Op, Program};
 
 /// Every instruction that `wanted` accepts, with the types of its operands.
@@ -84,4 +84,10 @@ fn a_default_also_sizes_its_input() {
     let defaults: Vec<_> =
         program.sizes.iter().map(|size| size.default.as_ref().unwrap().to_string()).collect();
     assert_eq!(defaults, ["2", "2*n"]);
+}
+
+#[test]
+fn a_size_that_the_data_decides_never_stretches() {
+    let text = "input matrix A[m, n]; ones(n) + diag(A);";
+    assert!(operands_of(text, Arrange::Broadcast.into()).is_empty());
 }
