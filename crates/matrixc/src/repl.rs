@@ -26,8 +26,9 @@ static INTERRUPT: AtomicBool = AtomicBool::new(false);
 
 pub fn converse(notation: Notation, setup: &Setup, console: &mut Console) -> Result<(), Failure> {
     let mut session = Session::new(notation, inputs::gather(None, setup)?, setup.options());
-    ctrlc::set_handler(|| INTERRUPT.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
     let mut reader = Reader::new(notation);
+    // The editor installs a handler of its own, which this one must replace.
+    ctrlc::set_handler(|| INTERRUPT.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
     match notation {
         Notation::Bagl => {
             writeln!(console, "Bagl REPL v0.1\nType :quit to exit, :type <expr> to show type\n")?

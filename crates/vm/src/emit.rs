@@ -264,10 +264,7 @@ impl<'a> Emitter<'a> {
             Op::If => return self.branch(instr, is_tail),
             Op::For | Op::Loop => return self.repeat(instr, is_tail),
             Op::Build => return self.build(instr),
-            // Only the first operand is passed on; the others are the bounds of a fact.
-            op if op.is_alias() => {
-                return instr.args[1..].iter().for_each(|_| _ = self.push(Instruction::Pop));
-            }
+            op if op.is_alias() => return,
             op if let Some(push) = scalar_constant(op) => push,
             Op::Constant(array) => {
                 self.constants.push((values[instr.result()].clone(), array.clone()));
