@@ -52,7 +52,7 @@ impl Plan {
             Engine::Native => {
                 let exact = options.strict || options.passes == Passes::NONE;
                 let asked = native::Options { exact, profile: options.profile };
-                let compiled = with_deep_stack(|| native::compile(&self.ir, asked).map_err(Failure::from));
+                let compiled = with_deep_stack(|| native::compile(&self.ir, asked));
                 Code::Native(Box::new(compiled.map_err(|error| self.origin.error(*error))?))
             }
         };

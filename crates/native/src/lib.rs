@@ -1,1 +1,173 @@
-//! Loops to machine code
+//! Loops to machine code, through Cranelift.
+//!
+//! Cranelift runs without its optimizer: `loops` has already shared, hoisted and ordered everything,
+//! and that order keeps registers from spilling. Generated code returns a status, and leaves its
+//! error with `host`.
+
+mod expression;
+mod host;
+mod profile;
+mod statement;
+mod translate;
+
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_jit::{JITBuilder, JITModule};
+use host::{Frame, Run};
+use ir::{Fault, Program};
+use loops::Code;
+use profile::Profiler;
+use std::io::Write;
+use std::sync::atomic::AtomicBool;
+use std::sync::{LazyLock, Mutex};
+use syntax::{Diagnostic, Phase, Span};
+
+/// Cranelift has no wider vectors.
+const VECTOR_BYTES: usize = 16;
+/// The stack of a program that has calls. Only the pages that a run touches take memory.
+const STACK_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Gives the bits that the stack machine gives.
+    pub exact: bool,
+    /// Samples where runs spend their time.
+    pub profile: bool,
+}
+
+type Entry = unsafe extern "C" fn(*mut Run) -> u8;
+
+/// Owns the executable memory.
+struct Mapping(Option<JITModule>);
+
+// SAFETY: once finalized, the module is touched only to be freed, which takes `&mut`.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: every run borrows the executable that owns this, so none is in progress.
+        self.0.take().into_iter().for_each(|module| unsafe { module.free_memory() });
+    }
+}
+
+pub struct Executable {
+    entry: Entry,
+    _mapping: Mapping,
+    /// The machine code points into this.
+    code: Code,
+    input_bytes: Vec<usize>,
+    output_bytes: Vec<usize>,
+    /// Frames of finished runs, whose pages are mapped already.
+    spare_frames: Mutex<Vec<Frame>>,
+    profiler: Option<Profiler>,
+}
+
+static TARGET: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
+    let mut flags = settings::builder();
+    let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+    for (name, value) in [
+        ("opt_level", "none"),
+        ("enable_verifier", verifies),
+        ("unwind_info", "false"),
+        ("enable_multi_ret_implicit_sret", "true"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        // Tail calls need them.
+        ("preserve_frame_pointers", "true"),
+    ] {
+        flags.set(name, value).map_err(|error| error.to_string())?;
+    }
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+});
+
+pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Diagnostic>> {
+    let refusal = |cause: &dyn std::fmt::Debug| {
+        let message = format!("cannot generate native code: {cause:?}");
+        Box::new(
+            Diagnostic::unplaced(Phase::Runtime, message)
+                .help("the stack machine runs anywhere: try --engine vm"),
+        )
+    };
+    let target = TARGET.as_ref().map_err(|cause| refusal(cause))?;
+    let Options { exact, profile } = options;
+    let has_multiply_add = target.has_native_fma();
+    let code = loops::lower(
+        program,
+        loops::Options { vector_bytes: VECTOR_BYTES, has_multiply_add, exact, profile },
+    );
+    let profiler = profile.then(Profiler::start);
+    let builder = JITBuilder::with_isa(target.clone(), cranelift_module::default_libcall_names());
+    let mut mapping = Mapping(None);
+    let module = mapping.0.insert(JITModule::new(builder));
+    let entry = translate::define(module, &code).map_err(|cause| refusal(&cause))?;
+    let mut input_bytes = vec![0; program.inputs.len()];
+    for buffer in code.routines[Code::MAIN].buffers.values() {
+        if let loops::Home::Input(position) = buffer.home {
+            input_bytes[position] = buffer.bytes;
+        }
+    }
+    Ok(Executable {
+        // SAFETY: the program's routine was defined with this signature.
+        entry: unsafe { std::mem::transmute::<*const u8, Entry>(entry) },
+        _mapping: mapping,
+        code,
+        input_bytes,
+        output_bytes: program.main().results.iter().map(ir::Type::bytes).collect(),
+        spare_frames: Mutex::default(),
+        profiler,
+    })
+}
+
+impl Executable {
+    /// Inputs and outputs are dense, row-major and aligned for their elements.
+    ///
+    /// # Panics
+    /// If their sizes are not those that the program was compiled for.
+    pub fn run(
+        &self,
+        inputs: &[&[u8]],
+        outputs: &mut [&mut [u8]],
+        out: &mut dyn Write,
+        interrupt: &AtomicBool,
+    ) -> Result<(), Box<Diagnostic>> {
+        let suffices = |(input, &bytes): (&&[u8], &usize)| input.len() >= bytes;
+        assert!(inputs.len() == self.input_bytes.len() && inputs.iter().zip(&self.input_bytes).all(suffices));
+        assert!(outputs.iter().map(|output| output.len()).eq(self.output_bytes.iter().copied()));
+        let mut frame = self.frame()?;
+        let inputs: smallvec::SmallVec<[_; 8]> = inputs.iter().map(|input| input.as_ptr()).collect();
+        let outputs: smallvec::SmallVec<[_; 8]> =
+            outputs.iter_mut().map(|output| output.as_mut_ptr()).collect();
+        let mark = self.profiler.as_ref().map(Profiler::mark);
+        let mut run = Run::new(&inputs, &outputs, frame.as_mut(), out, interrupt, mark, &self.code.strings);
+        let mut enter = |stack_bytes: usize| {
+            run.limit_stack(stack_bytes);
+            // SAFETY: the sizes were checked above, and everything that the code points to outlives the call.
+            unsafe { (self.entry)(&raw mut run) }
+        };
+        let has_calls = self.code.routines.len() > 1;
+        let status = if has_calls { stacker::grow(STACK_BYTES, || enter(STACK_BYTES)) } else { enter(0) };
+        self.profiler.iter().for_each(Profiler::pause);
+        if let (Some(frame), Ok(mut spare)) = (frame, self.spare_frames.lock()) {
+            spare.push(frame);
+        }
+        if status == 0 { Ok(()) } else { Err(host::take_error()) }
+    }
+
+    fn frame(&self) -> Result<Option<Frame>, Box<Diagnostic>> {
+        let main = &self.code.routines[Code::MAIN];
+        let Some(site) = main.frame_site.filter(|_| !translate::has_frame_on_stack(main)) else {
+            return Ok(None);
+        };
+        let spare = self.spare_frames.lock().ok().and_then(|mut spare| spare.pop());
+        let frame = spare.map_or_else(|| Frame::new(main.frame_bytes), Ok);
+        frame.map(Some).map_err(|refused| Fault::from(refused).at(self.code.sites[site].span).into())
+    }
+
+    /// The seconds that runs have spent in each expression since the last call.
+    pub fn take_profile(&self) -> Vec<(Span, f64)> {
+        let samples = self.profiler.iter().flat_map(Profiler::take);
+        samples.map(|(site, seconds)| (self.code.sites[site].span, seconds)).collect()
+    }
+}

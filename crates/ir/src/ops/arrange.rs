@@ -132,7 +132,7 @@ impl Arrange {
                 for (slot, &added) in
                     out.get::<T>().iter_mut().step_by(step).zip(args.get::<T>(1).iter().cycle())
                 {
-                    *slot = *slot + added;
+                    *slot += added;
                 }
             }
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 /// The most columns that are eliminated without halving.
 const LEAF: usize = 8;
 /// A pivot is noise if it is within so many epsilons of the terms that cancelled to give it.
-const NOISE: f64 = 4.0;
+pub const PIVOT_NOISE: f64 = 4.0;
 
 /// Step k swaps row k with row `swaps[k]`. A zero pivot is left in place, and the work goes on.
 pub(super) fn factor_in_place<T: Real>(mut a: MatMut<T>, swaps: &mut [T]) {
@@ -98,7 +98,7 @@ pub(super) fn first_singular_pivot<T: Real>(lu: Mat<T>) -> Option<usize> {
         for (row, &multiplier) in multipliers.iter().enumerate() {
             cancelled += (multiplier * lu[(row, step)]).abs();
         }
-        pivot == T::ZERO || (cancelled.is_finite() && pivot <= T::from_f64(NOISE) * T::EPSILON * cancelled)
+        pivot == T::ZERO || (cancelled.is_finite() && pivot <= T::from_f64(PIVOT_NOISE) * T::EPSILON * cancelled)
     })
 }
 

@@ -33,6 +33,7 @@ mod view;
 
 use crate::real::entry_points;
 pub use factors::{Method, Step};
+pub use lu::PIVOT_NOISE;
 pub use product::{Accumulate, ProductForm, SmallPlan, SmallProduct, Triangle};
 pub use view::{Mat, MatMut};
 

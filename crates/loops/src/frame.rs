@@ -1,0 +1,89 @@
+//! Gives each buffer a place in its routine's frame. Buffers that are never in use together share memory.
+
+use crate::code::{BlockId, BufferId, Home, Operand, Routine, Stmt};
+use cranelift_entity::SecondaryMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use syntax::Span;
+
+/// A cache line, so that the widest vector loads are not split.
+pub const FRAME_ALIGNMENT: usize = 64;
+
+/// Returns the expression that has the largest buffer.
+pub(crate) fn lay_out(routine: &mut Routine) -> Option<Span> {
+    let mut survey =
+        Lifetimes { routine, spans: SecondaryMap::new(), order: Vec::new(), loops: Vec::new(), time: 0 };
+    survey.block(Routine::BODY);
+    let Lifetimes { spans, order, .. } = survey;
+    // The places in use, by offset, and when each falls free.
+    let (mut taken, mut endings) = (BTreeMap::<usize, usize>::new(), BTreeSet::<(usize, usize)>::new());
+    for &id in &order {
+        let (lifetime, buffer) = (spans[id].clone().expect("it was touched"), &mut routine.buffers[id]);
+        while let Some(&(_, offset)) = endings.first().filter(|(end, _)| *end < lifetime.start) {
+            endings.pop_first();
+            taken.remove(&offset);
+        }
+        let bytes = buffer.bytes.max(1).checked_next_multiple_of(FRAME_ALIGNMENT).unwrap_or(usize::MAX);
+        let mut offset = 0usize;
+        for (&start, &end) in &taken {
+            if start.saturating_sub(offset) >= bytes {
+                break;
+            }
+            offset = end;
+        }
+        let end = offset.saturating_add(bytes);
+        taken.insert(offset, end);
+        endings.insert((lifetime.end, offset));
+        buffer.home = Home::Frame(offset);
+        routine.frame_bytes = routine.frame_bytes.max(end);
+    }
+    order.iter().map(|&id| &routine.buffers[id]).max_by_key(|buffer| buffer.bytes).map(|buffer| buffer.span)
+}
+
+struct Lifetimes<'a> {
+    routine: &'a Routine,
+    /// The first and the last statement that needs each buffer.
+    spans: SecondaryMap<BufferId, Option<Range<usize>>>,
+    /// By first use.
+    order: Vec<BufferId>,
+    /// When each enclosing loop starts, and the older buffers that it touches.
+    loops: Vec<(usize, Vec<BufferId>)>,
+    time: usize,
+}
+
+impl Lifetimes<'_> {
+    fn block(&mut self, block: BlockId) {
+        for stmt in &self.routine.blocks[block] {
+            self.time += 1;
+            stmt.operands(&mut |operand| {
+                if let Operand::Address(address) = operand {
+                    self.touch(address.buffer);
+                }
+            });
+            match stmt {
+                Stmt::Loop(body) | Stmt::Count { body, .. } | Stmt::Parallel { body, .. } => {
+                    self.loops.push((self.time, Vec::new()));
+                    self.block(*body);
+                    let (_, older) = self.loops.pop().expect("it was pushed");
+                    older.into_iter().for_each(|buffer| self.touch(buffer));
+                }
+                _ => stmt.blocks().iter().for_each(|&side| self.block(side)),
+            }
+        }
+    }
+
+    fn touch(&mut self, buffer: BufferId) {
+        if !matches!(self.routine.buffers[buffer].home, Home::Frame(_)) {
+            return;
+        }
+        let span = self.spans[buffer].get_or_insert_with(|| {
+            self.order.push(buffer);
+            self.time..self.time
+        });
+        // The outermost loop that it is older than may come back to it, and so may all those inside.
+        if let Some((_, older)) = self.loops.iter_mut().find(|(start, _)| span.end < *start) {
+            older.push(buffer);
+        }
+        span.end = self.time;
+    }
+}

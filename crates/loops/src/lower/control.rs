@@ -1,0 +1,380 @@
+//! Branches, loops and `build`, and how values get to where control flow merges.
+//!
+//! A loop first assumes that the zeros of its starting values stay zeros. If a pass shows otherwise,
+//! the loop is written again with fewer.
+
+use super::{Held, Lowering};
+use crate::code::{Address, BlockId, BufferId, Stmt, Task, Var, VarKind};
+use crate::pull::{Node, Pull, View};
+use crate::survey::is_small;
+use ir::ops::Primitive;
+use ir::{Comparison, ExitKind, Instr, Op, Region, Type, Value};
+
+/// A small array with more entries than this, which goes to memory anyway, is carried there.
+const CARRIED_CELLS: usize = 16;
+
+/// How a loop carries a value.
+#[derive(Clone, PartialEq)]
+pub(super) enum Form {
+    /// Whether each element is always zero.
+    Cells(Vec<bool>),
+    Stored,
+}
+
+/// One way into a merge: the block that it ends, and what it brings, with whether its buffer is free to keep.
+type Arrival = (BlockId, Vec<(Held, bool)>);
+
+pub(super) struct OpenLoop<'a> {
+    instr: &'a Instr,
+    body: BlockId,
+    depth: usize,
+    /// Mutable cells or a buffer for each carried value.
+    places: Vec<Held>,
+    breaks: Vec<Arrival>,
+}
+
+impl<'a> Lowering<'a> {
+    /// Writes a region's body, and its exit unless that is a `yield`.
+    fn region(&mut self, region: &'a Region) {
+        if region.exit.kind == ExitKind::Return {
+            return self.returning(region);
+        }
+        region.body.iter().for_each(|instr| self.instr(instr));
+        self.out.forget_loads();
+        let (ExitKind::Continue(loops) | ExitKind::Break(loops)) = region.exit.kind else { return };
+        let (target, is_break) = (self.loops.len() - 1 - loops, region.exit.kind == ExitKind::Break(loops));
+        let OpenLoop { instr, body, depth, .. } = self.loops[target];
+        if is_break && instr.op == Op::Loop {
+            let arrival = self.arrival(&region.exit.values, instr, depth);
+            self.loops[target].breaks.push(arrival);
+        } else {
+            self.carry(target, &region.exit.values);
+        }
+        self.out.push(if is_break { Stmt::Break(body) } else { Stmt::Continue(body) });
+    }
+
+    /// Writes a region whose exit, be it a `yield`, ends the function.
+    pub(super) fn returning(&mut self, region: &'a Region) {
+        let sources = || region.exit.values.iter().map(|&value| self.survey.source(value));
+        let last = region.body.iter().rposition(|instr| !instr.op.is_alias()).filter(|&last| {
+            let instr = &region.body[last];
+            matches!(instr.op, Op::If | Op::Call(_) | Op::CallClosure)
+                && !self.is_main
+                && sources().eq(instr.results.iter().copied())
+        });
+        region.body[..last.unwrap_or(region.body.len())].iter().for_each(|instr| self.instr(instr));
+        let Some(instr) = last.map(|last| &region.body[last]) else {
+            return self.give_back(&region.exit.values);
+        };
+        self.start(instr);
+        if instr.op != Op::If {
+            return self.call(instr, true);
+        }
+        let condition = self.scalar(instr.args[0]);
+        let sides = [0, 1].map(|side| {
+            let side = &instr.regions[side];
+            self.out.open(true);
+            if side.exit.kind == ExitKind::Yield {
+                self.returning(side)
+            } else {
+                self.region(side)
+            }
+            self.out.close()
+        });
+        self.out.push(Stmt::If { condition, sides, is_rare: false });
+    }
+
+    pub(super) fn branch(&mut self, instr: &'a Instr) {
+        let (condition, depth, mut arrivals) = (self.scalar(instr.args[0]), self.out.depth(), Vec::new());
+        let sides = [0, 1].map(|side| {
+            let side = &instr.regions[side];
+            self.out.open(true);
+            self.region(side);
+            if side.exit.kind == ExitKind::Yield {
+                arrivals.push(self.arrival(&side.exit.values, instr, depth));
+            }
+            self.out.close()
+        });
+        let places = self.merge(instr, arrivals);
+        self.out.push(Stmt::If { condition, sides, is_rare: false });
+        self.define_from(&instr.results, &places);
+    }
+
+    fn arrival(&mut self, values: &[Value], owner: &Instr, depth: usize) -> Arrival {
+        let brought = values.iter().map(|&value| match self.held(value) {
+            Held::Pulled(pull) => (Held::Stored(self.stored(&pull, self.ty(value))), true),
+            held => {
+                let is_free = self.slot(value).depth > depth
+                    || self.liveness.is_released(owner, self.survey.source(value));
+                (held, is_free && self.own_buffer(value).is_some())
+            }
+        });
+        let brought = brought.collect();
+        (self.out.block(), brought)
+    }
+
+    /// Chooses a place for each result, and ends each way in by moving its values there.
+    fn merge(&mut self, instr: &Instr, arrivals: Vec<Arrival>) -> Vec<Held> {
+        let (mut places, mut chosen) = (Vec::new(), Vec::new());
+        for (position, &result) in instr.results.iter().enumerate() {
+            let (ty, brought) = (self.ty(result), arrivals.iter().map(|(_, values)| &values[position]));
+            let cells = brought
+                .clone()
+                .map(|(held, _)| if let Held::Cells(cells) = held { Some(cells) } else { None });
+            places.push(if let Some(cells) = cells.collect::<Option<Vec<_>>>().filter(|_| is_small(ty)) {
+                let merged = (0..ty.shape.elements()).map(|at| {
+                    let same = cells
+                        .first()
+                        .map(|first| first[at])
+                        .filter(|&var| cells.iter().all(|other| other[at] == var));
+                    same.filter(|&var| self.out.is_visible(var))
+                        .unwrap_or_else(|| self.out.var(ty.element, 1, VarKind::Mutable))
+                });
+                Held::Cells(merged.collect())
+            } else {
+                // The oldest buffer is the one that a side with nothing to do passes on.
+                let free = brought.filter_map(|brought| {
+                    if let (Held::Stored(buffer), true) = *brought { Some(buffer) } else { None }
+                });
+                let buffer =
+                    free.filter(|buffer| !chosen.contains(buffer)).min().unwrap_or_else(|| self.allocate(ty));
+                chosen.push(buffer);
+                Held::Stored(buffer)
+            });
+        }
+        for (block, values) in arrivals {
+            let exit = self.out.routine.blocks[block].pop_if(|stmt| matches!(stmt, Stmt::Break(_)));
+            self.out.reopen(block);
+            self.transfer(&instr.results, &places, values.into_iter().map(|(held, _)| held).collect());
+            exit.into_iter().for_each(|exit| self.out.push(exit));
+            self.out.close();
+        }
+        places
+    }
+
+    fn define_from(&mut self, values: &[Value], places: &[Held]) {
+        for (&value, place) in values.iter().zip(places) {
+            let held = match place {
+                Held::Cells(cells) => Held::Cells(cells.iter().map(|&cell| self.out.read(cell)).collect()),
+                stored => stored.clone(),
+            };
+            self.define(value, held);
+        }
+    }
+
+    /// Moves all the values to their places as if at once. `like` gives their types.
+    fn transfer(&mut self, like: &[Value], places: &[Held], values: Vec<Held>) {
+        let mut moves: Vec<(Pull, View, &Type)> = Vec::new();
+        let mut spills = Vec::new();
+        for ((&like, place), value) in like.iter().zip(places).zip(values) {
+            let ty = self.ty(like);
+            match (place, value) {
+                (Held::Cells(slots), value) => {
+                    for (position, &slot) in slots.iter().enumerate() {
+                        if self.out.data(slot).kind == VarKind::Mutable {
+                            let cell = self.cell_of(&value, ty.element, position);
+                            self.out.set(slot, cell);
+                        }
+                    }
+                }
+                (&Held::Stored(to), Held::Cells(cells)) => {
+                    spills.push((cells, self.whole(to, ty), ty.shape.sizes()))
+                }
+                (&Held::Stored(to), Held::Stored(from)) if from != to => {
+                    moves.push((
+                        Pull::leaf(&ty.shape.sizes(), Node::View(self.whole(from, ty))),
+                        self.whole(to, ty),
+                        ty,
+                    ));
+                }
+                (&Held::Stored(to), Held::Pulled(pull)) => {
+                    moves.push(((*pull).clone(), self.whole(to, ty), ty))
+                }
+                _ => {}
+            }
+        }
+        while !moves.is_empty() {
+            let is_read_by_other = |at: usize, buffer| {
+                moves.iter().enumerate().any(|(other, it)| other != at && it.0.reads(buffer))
+            };
+            let is_ready = |&at: &usize| {
+                moves[at].0.can_overwrite(&moves[at].1) && !is_read_by_other(at, moves[at].1.at.buffer)
+            };
+            if let Some(ready) = (0..moves.len()).find(is_ready) {
+                let (pull, target, _) = moves.remove(ready);
+                self.store(pull, target);
+            } else {
+                let blocks =
+                    |&at: &usize| moves.iter().any(|(_, target, _)| moves[at].0.reads(target.at.buffer));
+                let blocker = (0..moves.len()).find(blocks).expect("something reads a target");
+                moves[blocker].0 = self.staged(&moves[blocker].0, moves[blocker].2);
+            }
+        }
+        spills.into_iter().for_each(|(cells, target, dims)| self.store_cells(&cells, &target, &dims));
+    }
+
+    fn form(&self, value: Value) -> Form {
+        let ty = self.ty(value);
+        let Held::Cells(cells) = self.held(value) else { return Form::Stored };
+        let is_structural = !self.options.exact && !ty.is_scalar() && ty.element.is_real();
+        let zeros: Vec<bool> = cells.iter().map(|&cell| is_structural && self.out.is_zero(cell)).collect();
+        let is_many = zeros.iter().filter(|is_zero| !**is_zero).count() > CARRIED_CELLS;
+        if is_many && self.slot(value).spilled.is_some() { Form::Stored } else { Form::Cells(zeros) }
+    }
+
+    /// Makes the loop's forms ones that can also hold these values.
+    fn admit(&mut self, looping: &Instr, forms: Vec<Form>) {
+        let known = self.carried_forms.entry(looping.id).or_insert_with(|| forms.clone());
+        for (known, form) in known.iter_mut().zip(forms) {
+            match (known, form) {
+                (Form::Cells(zeros), Form::Cells(also)) => {
+                    zeros.iter_mut().zip(also).for_each(|(zero, also)| *zero &= also)
+                }
+                (known, _) => *known = Form::Stored,
+            }
+        }
+    }
+
+    fn carry(&mut self, target: usize, values: &[Value]) {
+        let (looping, places) = (self.loops[target].instr, self.loops[target].places.clone());
+        self.admit(looping, values.iter().map(|&value| self.form(value)).collect());
+        let brought =
+            values.iter().zip(&places).map(|(&value, place)| match (place, self.slot(value).spilled) {
+                (Held::Stored(_), Some(buffer)) => Held::Stored(buffer),
+                _ => self.held(value),
+            });
+        self.transfer(values, &places, brought.collect());
+    }
+
+    pub(super) fn repeat(&mut self, instr: &'a Instr) {
+        let skipped = 2 * usize::from(instr.op == Op::For);
+        let starts = &instr.args[skipped..];
+        let forms = starts.iter().map(|&start| match self.form(start) {
+            Form::Stored if is_small(self.ty(start)) => {
+                Form::Cells(vec![false; self.ty(start).shape.elements()])
+            }
+            form => form,
+        });
+        self.admit(instr, forms.collect());
+        let (open, counter) = loop {
+            let forms = self.carried_forms[&instr.id].clone();
+            let places = starts.iter().zip(&forms).enumerate().map(|(position, (&start, form))| match form {
+                Form::Stored => {
+                    let taken = self.consumable(instr, skipped + position, &[]);
+                    Held::Stored(taken.unwrap_or_else(|| self.allocate(self.ty(start))))
+                }
+                Form::Cells(zeros) => {
+                    let element = self.ty(start).element;
+                    let zero = self.out.number(element, 0.0);
+                    Held::Cells(
+                        zeros
+                            .iter()
+                            .map(|&it| if it { zero } else { self.out.var(element, 1, VarKind::Mutable) })
+                            .collect(),
+                    )
+                }
+            });
+            let places = places.collect();
+            let attempt = self.loop_body(instr, places);
+            if self.carried_forms[&instr.id] == forms {
+                break attempt;
+            }
+        };
+        self.out.forget_loads();
+        self.transfer(starts, &open.places, starts.iter().map(|&start| self.held(start)).collect());
+        let places = match counter {
+            Some(counter) => {
+                let start = self.scalar(instr.args[0]);
+                self.out.set(counter, start);
+                open.places
+            }
+            None => self.merge(instr, open.breaks),
+        };
+        self.out.push(Stmt::Loop(open.body));
+        self.define_from(&instr.results, &places);
+    }
+
+    /// Returns the loop, and the counter of a `for`.
+    fn loop_body(&mut self, instr: &'a Instr, places: Vec<Held>) -> (OpenLoop<'a>, Option<Var>) {
+        let (region, depth) = (&instr.regions[0], self.out.depth());
+        let counter = (instr.op == Op::For).then(|| self.out.var(ir::Element::Int, 1, VarKind::Mutable));
+        let body = self.out.open(true);
+        if let Some(counter) = counter {
+            let (index, end, one) = (self.out.read(counter), self.scalar(instr.args[1]), self.out.int(1));
+            let is_done = self.out.compare(Comparison::GreaterOrEqual, index, end);
+            self.out.when(is_done, false, |out| out.push(Stmt::Break(body)));
+            let next = self.out.map(Primitive::WrappingAdd, index, one);
+            self.out.set(counter, next);
+            self.define(region.params[0], Held::scalar(index));
+        }
+        self.span = instr.span;
+        let site = self.site(Task::Trap(ir::Trap::Interrupted));
+        self.out.push(Stmt::Poll(site));
+        let params = &region.params[usize::from(counter.is_some())..];
+        self.define_from(params, &places);
+        self.loops.push(OpenLoop { instr, body, depth, places, breaks: Vec::new() });
+        self.repeats += 1;
+        self.region(region);
+        self.repeats -= 1;
+        self.out.close();
+        // An array that a pass stores, to index it or to hand it to a kernel, may as well stay in memory.
+        let forms = params.iter().map(|&param| self.form(param)).collect();
+        self.admit(instr, forms);
+        (self.loops.pop().expect("it was pushed"), counter)
+    }
+
+    pub(super) fn build(&mut self, instr: &'a Instr) -> Held {
+        let ty = self.ty(instr.result());
+        if let Some(held) = self.unrolled_build(instr) {
+            return held;
+        }
+        let buffer: BufferId = self.allocate(ty);
+        if ty.shape.elements() > 0 {
+            self.repeats += 1;
+            self.build_axes(instr, 0, Address::start(buffer));
+            self.repeats -= 1;
+        }
+        self.in_memory(buffer, ty)
+    }
+
+    /// In a loop, a few elements with a short formula are written out, and so have constant indices.
+    fn unrolled_build(&mut self, instr: &'a Instr) -> Option<Held> {
+        const LONGEST_UNROLLED: usize = 256;
+        let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
+        let dims = &ty.shape.sizes()[..region.params.len()];
+        let count: usize = dims.iter().product();
+        if self.repeats == 0
+            || !is_small(ty)
+            || count.saturating_mul(region.instruction_count().max(1)) > LONGEST_UNROLLED
+        {
+            return None;
+        }
+        let mut cells = Vec::new();
+        for position in 0..count {
+            for (axis, (&param, stride)) in
+                region.params.iter().zip(ir::ops::row_major_strides(dims)).enumerate()
+            {
+                let index = self.out.int((position / stride % dims[axis]) as i64);
+                self.define(param, Held::scalar(index));
+            }
+            self.region(region);
+            cells.extend(self.cells(region.exit.values[0]));
+        }
+        Some(Held::Cells(cells.into()))
+    }
+
+    fn build_axes(&mut self, instr: &'a Instr, axis: usize, at: Address) {
+        let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
+        let dims = ty.shape.sizes();
+        let Some(&param) = region.params.get(axis) else {
+            self.region(region);
+            return self.write(region.exit.values[0], View::dense(at, &dims[axis..], ty.element));
+        };
+        let (bounds, step) = (self.up_to(dims[axis]), View::dense(at, &dims, ty.element).step(axis));
+        self.count(bounds, 1, true, |lowering, index| {
+            lowering.define(param, Held::scalar(index));
+            let at = lowering.out.stepped(at, index, step);
+            lowering.build_axes(instr, axis + 1, at);
+        });
+    }
+}

@@ -1,0 +1,348 @@
+//! Factorizations and solves of small matrices in loops, written out over variables.
+//!
+//! Known zeros are skipped, and rows are swapped under branches that are rarely taken.
+//! Invariant: the factors are laid out as the runtime's are, so that either can use the other's.
+
+use super::{Held, Lowering};
+use crate::code::Var;
+use crate::survey::is_small;
+use ir::ops::{Linear, Primitive, Substitution};
+use ir::{Comparison, Element, Instr, Op, Trap, Value};
+use runtime::linalg::{self, Mat, Method, Step};
+
+/// Rows of variables.
+type Grid = Vec<Vec<Var>>;
+
+fn transposed(grid: &Grid) -> Grid {
+    (0..grid.first().map_or(0, Vec::len)).map(|column| grid.iter().map(|row| row[column]).collect()).collect()
+}
+
+fn flattened(grid: Grid) -> Held {
+    Held::Cells(grid.into_iter().flatten().collect())
+}
+
+impl Lowering<'_> {
+    pub(super) fn small_factorization(&mut self, op: Linear, instr: &Instr) -> Option<Held> {
+        let is_apt = |&value: &Value| is_small(self.ty(value)) && self.ty(value).shape.elements() > 0;
+        if self.repeats == 0 || !instr.args.iter().chain(&instr.results).all(is_apt) {
+            return None;
+        }
+        let (first, size) = (instr.args[0], self.ty(instr.args[0]).shape.matrix_sizes().1);
+        let zero = self.out.number(self.ty(first).element, 0.0);
+        match op {
+            Linear::Factor(Method::Symmetric) | Linear::Invert(Method::Symmetric) => None,
+            Linear::Substitute(Substitution { method: Method::Symmetric, .. }) => None,
+            Linear::LogdetOfFactors(Method::Symmetric) => None,
+            Linear::Factor(Method::Lu) => {
+                let factors = self.lu(first);
+                for step in 0..size {
+                    let is_singular = self.is_singular_pivot(&factors, step);
+                    self.fail_at_pivot(is_singular, Trap::Singular, step, size);
+                }
+                Some(flattened(factors))
+            }
+            Linear::Factor(Method::Cholesky) => Some(flattened(self.cholesky(first))),
+            Linear::LowerFactor => {
+                let entry = |at: usize| (at % size <= at / size).then_some(at % size * size + at / size);
+                Some(Held::Cells(
+                    (0..size * size).map(|at| entry(at).map_or(zero, |at| self.cell(first, at))).collect(),
+                ))
+            }
+            Linear::Substitute(solve) => {
+                let mut rhs = self.grid(instr.args[1]);
+                rhs = if solve.transposed { transposed(&rhs) } else { rhs };
+                let solution = self.substitute(first, solve.method, solve.step, rhs);
+                Some(flattened(if solve.transposed { transposed(&solution) } else { solution }))
+            }
+            Linear::Invert(method) => {
+                let one = self.out.number(self.ty(first).element, 1.0);
+                let identity =
+                    (0..size).map(|row| (0..size).map(|at| if at == row { one } else { zero }).collect());
+                let mut inverse = self.substitute(first, method, Step::Whole, identity.collect());
+                for (row, column) in
+                    (0..size * size).map(|at| (at / size, at % size)).filter(|_| method == Method::Cholesky)
+                {
+                    inverse[row][column] = inverse[row.max(column)][row.min(column)];
+                }
+                Some(flattened(inverse))
+            }
+            Linear::LogdetOfFactors(method) => Some(self.log_determinant(method, instr)),
+            Linear::Det => Some(self.determinant(instr)),
+            _ => None,
+        }
+    }
+
+    fn grid(&mut self, value: Value) -> Grid {
+        self.cells(value).chunks(self.ty(value).shape.matrix_sizes().1).map(<[Var]>::to_vec).collect()
+    }
+
+    fn fail_at_pivot(&mut self, condition: Var, trap: Trap, pivot: usize, size: usize) {
+        let numbers = [pivot, size].map(|number| self.out.int(number as i64));
+        self.fail_if(condition, trap, &numbers);
+    }
+
+    fn magnitude(&mut self, var: Var) -> Var {
+        self.arithmetic(Primitive::Abs, var, var)
+    }
+
+    fn reciprocal(&mut self, var: Var) -> Var {
+        let one = self.out.number(self.out.data(var).element, 1.0);
+        self.arithmetic(Primitive::Divide, one, var)
+    }
+
+    /// `total - a * b`
+    fn minus_product(&mut self, total: Var, a: Var, b: Var) -> Var {
+        let negated = self.arithmetic(Primitive::Negate, a, a);
+        self.plus_product(total, negated, b)
+    }
+
+    /// Swaps two lists of variables if the condition holds.
+    fn swap_if(&mut self, condition: Var, grid: &mut Grid, rows: [usize; 2]) {
+        let [a, b] = grid.get_disjoint_mut(rows).expect("two rows");
+        if let Some(truth) = self.out.bits(condition) {
+            return if truth == 1 {
+                std::mem::swap(a, b)
+            };
+        }
+        let pairs = a.iter_mut().zip(b).filter(|(a, b)| a != b);
+        let pairs: Vec<_> =
+            pairs.map(|(a, b)| ([self.out.mutable(*a), self.out.mutable(*b)], a, b)).collect();
+        self.out.when(condition, false, |out| {
+            for ([first, second], a, b) in &pairs {
+                out.set(*first, **b);
+                out.set(*second, **a);
+            }
+        });
+        for ([first, second], a, b) in pairs {
+            (*a, *b) = (self.out.read(first), self.out.read(second));
+        }
+    }
+
+    /// The rows of L and U, and then the row that each step swapped with.
+    fn lu(&mut self, matrix: Value) -> Grid {
+        let (mut grid, element) = (self.grid(matrix), self.ty(matrix).element);
+        let (size, mut swaps) = (grid.len(), Vec::new());
+        for step in 0..size {
+            let rivals: Vec<usize> =
+                (step + 1..size).filter(|&row| !self.out.is_zero(grid[row][step])).collect();
+            let mut best = vec![
+                vec![self.magnitude(grid[step][step]), self.out.number(element, step as f64)],
+                Vec::new(),
+            ];
+            for &row in &rivals {
+                best[1] = vec![self.magnitude(grid[row][step]), self.out.number(element, row as f64)];
+                let wins =
+                    self.compute(&Op::Compare(Comparison::Greater), &[best[1][0], best[0][0]], Element::Bool);
+                self.swap_if(wins, &mut best, [0, 1]);
+            }
+            swaps.push(best[0][1]);
+            self.swap_rows(&mut grid, step, best[0][1], &rivals);
+            let reciprocal = self.reciprocal(grid[step][step]);
+            for row in step + 1..size {
+                grid[row][step] = self.times(grid[row][step], reciprocal);
+                for column in step + 1..size {
+                    grid[row][column] =
+                        self.minus_product(grid[row][column], grid[row][step], grid[step][column]);
+                }
+            }
+        }
+        grid.push(swaps);
+        grid
+    }
+
+    /// Swaps row `step` with the one of `rivals` that `chosen` names, if any. Usually it names none.
+    fn swap_rows(&mut self, grid: &mut Grid, step: usize, chosen: Var, rivals: &[usize]) {
+        if let Some(row) = self.out.value(chosen) {
+            return grid.swap(step, row as usize);
+        }
+        let moving: Vec<usize> = std::iter::once(step).chain(rivals.iter().copied()).collect();
+        let columns: Vec<usize> = (0..grid[step].len())
+            .filter(|&at| rivals.iter().any(|&row| grid[row][at] != grid[step][at]))
+            .collect();
+        let slots: Grid = moving
+            .iter()
+            .map(|&row| columns.iter().map(|&at| self.out.mutable(grid[row][at])).collect())
+            .collect();
+        let is_swapped = self.compare_with(Comparison::NotEqual, chosen, step as f64);
+        self.out.open(true);
+        for (number, &row) in moving.iter().enumerate().skip(1) {
+            let is_chosen = self.compare_with(Comparison::Equal, chosen, row as f64);
+            self.out.when(is_chosen, true, |out| {
+                for (slot, &column) in columns.iter().enumerate() {
+                    out.set(slots[0][slot], grid[row][column]);
+                    out.set(slots[number][slot], grid[step][column]);
+                }
+            });
+        }
+        self.out.close_when(is_swapped, true);
+        for (&row, slots) in moving.iter().zip(slots) {
+            columns.iter().zip(slots).for_each(|(&column, slot)| grid[row][column] = self.out.read(slot));
+        }
+    }
+
+    /// Whether a pivot is nothing but the rounding errors of a cancellation, or too small to have a reciprocal.
+    fn is_singular_pivot(&mut self, factors: &Grid, step: usize) -> Var {
+        let element = self.out.data(factors[step][step]).element;
+        let (epsilon, least) = match element {
+            Element::F32 => (f32::EPSILON.into(), f64::from(f32::MAX).recip()),
+            _ => (f64::EPSILON, f64::MAX.recip()),
+        };
+        let mut cancelled = self.out.number(element, 0.0);
+        for earlier in 0..step {
+            let term = self.times(factors[step][earlier], factors[earlier][step]);
+            let term = self.magnitude(term);
+            cancelled = self.plus(cancelled, term);
+        }
+        let [scale, least] =
+            [linalg::PIVOT_NOISE * epsilon, least].map(|number| self.out.number(element, number));
+        let (noise, pivot) = (self.times(scale, cancelled), self.magnitude(factors[step][step]));
+        // An infinite pivot gives NaN here, which passes.
+        let margin = self.minus(pivot, noise);
+        self.compute(&Op::Compare(Comparison::LessOrEqual), &[margin, least], Element::Bool)
+    }
+
+    /// The upper factor, from the matrix's lower triangle, and then the runtime's extra rows.
+    fn cholesky(&mut self, matrix: Value) -> Grid {
+        let (lower, element) = (self.grid(matrix), self.ty(matrix).element);
+        let size = lower.len();
+        let mut template = vec![0f64; Method::Cholesky.factor_rows(size) * size];
+        let identity: Vec<f64> = (0..size * size).map(|at| f64::from(at % (size + 1) == 0)).collect();
+        linalg::factor(Method::Cholesky, Mat::new(&identity, size, size), &mut template)
+            .expect("the identity is spd");
+        let mut upper: Grid = template
+            .chunks(size)
+            .map(|row| row.iter().map(|&it| self.out.number(element, it)).collect())
+            .collect();
+        for step in 0..size {
+            for column in step..size {
+                let earlier = upper[..step].iter();
+                let rest = earlier
+                    .fold(lower[column][step], |rest, row| self.minus_product(rest, row[step], row[column]));
+                upper[step][column] = if column == step {
+                    let is_positive = self.compare_with(Comparison::Greater, rest, 0.0);
+                    let numbers = [step, size].map(|number| self.out.int(number as i64));
+                    self.fail_unless(is_positive, Trap::NotPositiveDefinite, &numbers);
+                    self.out.map(Primitive::Sqrt, rest, rest)
+                } else {
+                    let reciprocal = self.reciprocal(upper[step][step]);
+                    self.times(rest, reciprocal)
+                };
+            }
+        }
+        upper
+    }
+
+    fn substitute(&mut self, factors: Value, method: Method, step: Step, mut rhs: Grid) -> Grid {
+        let (mut stored, size) = (self.grid(factors), rhs.len());
+        let extra_rows = stored.split_off(size);
+        let turned = transposed(&stored);
+        // Each sweep has its matrix, whether it uses the lower triangle, and whether the diagonal is all ones.
+        let sweeps = match (method, step) {
+            (Method::Lu, Step::Whole) => vec![(&stored, true, true), (&stored, false, false)],
+            (Method::Lu, _) => vec![(&turned, true, false), (&turned, false, true)],
+            (Method::Lower | Method::Upper, Step::Whole) => vec![(&stored, method == Method::Lower, false)],
+            (Method::Lower | Method::Upper, _) => vec![(&turned, method == Method::Upper, false)],
+            (_, Step::Forward) => vec![(&turned, true, false)],
+            (_, Step::Backward) => vec![(&stored, false, false)],
+            _ => vec![(&turned, true, false), (&stored, false, false)],
+        };
+        for pivot in (0..size).filter(|_| matches!(method, Method::Lower | Method::Upper)) {
+            let is_zero = self.compare_with(Comparison::Equal, stored[pivot][pivot], 0.0);
+            self.fail_at_pivot(is_zero, Trap::Singular, pivot, size);
+        }
+        let swap = |lowering: &mut Self, rhs: &mut Grid, step: usize| {
+            // A row whose multiplier is a known zero was no candidate for the pivot, but later swaps move multipliers.
+            let rivals: Vec<usize> =
+                (step + 1..size).filter(|&row| !lowering.out.is_zero(stored[row][step])).collect();
+            let is_exact = (step + 1..size)
+                .all(|later| lowering.out.value(extra_rows[0][later]).is_none_or(|row| row == later as f64));
+            let rivals = if is_exact { rivals } else { (step + 1..size).collect() };
+            lowering.swap_rows(rhs, step, extra_rows[0][step], &rivals);
+        };
+        (0..size)
+            .filter(|_| (method, step) == (Method::Lu, Step::Whole))
+            .for_each(|at| swap(self, &mut rhs, at));
+        // A column at a time, so that few variables are in use at once.
+        let mut columns = transposed(&rhs);
+        for column in &mut columns {
+            sweeps
+                .iter()
+                .for_each(|&(matrix, is_lower, is_unit)| self.sweep(matrix, is_lower, is_unit, column));
+        }
+        rhs = transposed(&columns);
+        (0..size)
+            .rev()
+            .filter(|_| method == Method::Lu && step != Step::Whole)
+            .for_each(|at| swap(self, &mut rhs, at));
+        rhs
+    }
+
+    fn sweep(&mut self, matrix: &Grid, is_lower: bool, is_unit: bool, column: &mut [Var]) {
+        let order: Vec<usize> =
+            if is_lower { (0..column.len()).collect() } else { (0..column.len()).rev().collect() };
+        for (done, &row) in order.iter().enumerate() {
+            let rest = order[..done]
+                .iter()
+                .fold(column[row], |rest, &at| self.minus_product(rest, matrix[row][at], column[at]));
+            let reciprocal = (!is_unit).then(|| self.reciprocal(matrix[row][row]));
+            column[row] = reciprocal.map_or(rest, |reciprocal| self.times(rest, reciprocal));
+        }
+    }
+
+    /// The diagonal of the factors, with a sign changed for each swap of rows.
+    fn signed_pivots(&mut self, factors: &Grid, method: Method) -> Vec<Var> {
+        let size = factors[0].len();
+        let pivots = (0..size).map(|step| {
+            let pivot = factors[step][step];
+            if method != Method::Lu {
+                return pivot;
+            }
+            let is_swapped = self.compare_with(Comparison::NotEqual, factors[size][step], step as f64);
+            let negated = self.arithmetic(Primitive::Negate, pivot, pivot);
+            self.compute(&Op::Select, &[is_swapped, negated, pivot], self.out.data(pivot).element)
+        });
+        pivots.collect()
+    }
+
+    /// The product of the pivots. Where that is not a plain number, the kernel knows better.
+    fn determinant(&mut self, instr: &Instr) -> Held {
+        let factors = self.lu(instr.args[0]);
+        let pivots = self.signed_pivots(&factors, Method::Lu);
+        let product = self.in_pairs(Primitive::Multiply, pivots);
+        let magnitude = self.magnitude(product);
+        let mut is_doubtful = self.is_extreme(magnitude);
+        for step in 0..factors[0].len() {
+            let is_singular = self.is_singular_pivot(&factors, step);
+            is_doubtful = self.arithmetic(Primitive::BitOr, is_doubtful, is_singular);
+        }
+        self.unless_doubtful(product, is_doubtful, instr)
+    }
+
+    fn log_determinant(&mut self, method: Method, instr: &Instr) -> Held {
+        let factors = self.grid(instr.args[0]);
+        let pivots = self.signed_pivots(&factors, method);
+        let product = self.in_pairs(Primitive::Multiply, pivots);
+        let (is_doubtful, logarithm) =
+            (self.is_extreme(product), self.out.map(Primitive::Log, product, product));
+        let logarithm = if method == Method::Cholesky { self.plus(logarithm, logarithm) } else { logarithm };
+        self.unless_doubtful(logarithm, is_doubtful, instr)
+    }
+
+    /// Whether a product is negative, NaN, or so far from 1 that a part of it may have overflowed.
+    fn is_extreme(&mut self, product: Var) -> Var {
+        let limit = if self.out.data(product).element == Element::F32 { 1e12 } else { 1e100 };
+        let above = self.compare_with(Comparison::Greater, product, 1.0 / limit);
+        let below = self.compare_with(Comparison::Less, product, limit);
+        let is_plain = self.arithmetic(Primitive::BitAnd, above, below);
+        self.compare_with(Comparison::Equal, is_plain, 0.0)
+    }
+
+    fn unless_doubtful(&mut self, value: Var, is_doubtful: Var, instr: &Instr) -> Held {
+        let result = self.out.mutable(value);
+        self.rarely(is_doubtful, instr, |lowering| {
+            let judged = lowering.scalar(instr.result());
+            lowering.out.set(result, judged);
+        });
+        Held::scalar(self.out.read(result))
+    }
+}

@@ -1,0 +1,131 @@
+//! Sums, products and extremes of fused expressions.
+//!
+//! A long axis is reduced in blocks, and then the blocks' results are, so that sums stay accurate.
+
+use super::nest::{Nest, Sink, TILE};
+use super::{Held, Lowering};
+use crate::code::{Address, BufferId, Home};
+use crate::pull::{Node, Pull, View};
+use crate::survey::{is_fused_reduction, is_small};
+use ir::ops::{Primitive, Reduce, Reduction};
+use ir::{Element, Instr};
+use runtime::Dims;
+
+/// Rows that are added one after another, where the axis is not the innermost.
+const STACKED_ROWS: usize = 32;
+/// From this length the runtime's wider vectors repay the call, for a sum of stored elements.
+const LONG_SUM: usize = 128;
+
+impl Lowering<'_> {
+    pub(super) fn reduce(&mut self, reduce: Reduce, instr: &Instr) -> Option<Held> {
+        let (operand, ty) = (self.ty(instr.args[0]), self.ty(instr.result()));
+        let (primitive, identity) = reduce.reduction.combiner()?;
+        if !is_fused_reduction(reduce.reduction, operand, self.options) {
+            return None;
+        }
+        let dims = operand.shape.sizes();
+        let (length, after) = reduce
+            .axis
+            .map_or((dims.iter().product(), 1), |axis| (dims[axis], dims[axis + 1..].iter().product()));
+        if is_small(operand) {
+            let cells = self.cells(instr.args[0]);
+            let totals = (0..ty.shape.elements()).map(|lane| {
+                let first = lane / after * length * after + lane % after;
+                let mut terms: Vec<_> = cells[first..].iter().step_by(after).take(length).copied().collect();
+                terms.retain(|&term| primitive != Primitive::Add || !self.out.is_zero(term));
+                if terms.is_empty() {
+                    self.out.number(ty.element, 0.0)
+                } else {
+                    self.in_pairs(primitive, terms)
+                }
+            });
+            let totals: Vec<_> = totals.collect();
+            return Some(Held::Cells(
+                totals.into_iter().map(|total| self.from_positive_zero(primitive, total)).collect(),
+            ));
+        }
+        let pull = self.pull(instr.args[0]);
+        if reduce.reduction == Reduction::Sum && pull.as_dense().is_some() && length * after >= LONG_SUM {
+            return None;
+        }
+        let buffer = self.reduced(pull, reduce.axis, (primitive, identity), ty.element);
+        Some(match self.in_memory(buffer, ty) {
+            Held::Cells(total) => Held::scalar(self.from_positive_zero(primitive, total[0])),
+            stored => stored,
+        })
+    }
+
+    /// A sum starts at +0, so that negative zeros add up to a plain one.
+    fn from_positive_zero(&mut self, primitive: Primitive, total: crate::Var) -> crate::Var {
+        let zero = self.out.number(self.out.data(total).element, 0.0);
+        if primitive == Primitive::Add { self.arithmetic(primitive, total, zero) } else { total }
+    }
+
+    fn reduced(
+        &mut self,
+        pull: Pull,
+        axis: Option<usize>,
+        combiner: (Primitive, f64),
+        element: Element,
+    ) -> BufferId {
+        let (primitive, identity) = combiner;
+        let mut nest = self.lined_up(pull, axis, primitive, element);
+        let (dims, last) = (nest.pull.dims.clone(), nest.pull.dims.len() - 1);
+        let along = if axis.is_some() {
+            nest.target.strides.iter().rposition(|&stride| stride == 0).unwrap_or(last)
+        } else {
+            last
+        };
+        let block = if along == last { TILE } else { STACKED_ROWS };
+        let mut partial_dims = dims.clone();
+        partial_dims[along] = dims[along].div_ceil(block);
+        let count: usize = partial_dims.iter().product();
+        let buffer = self.out.buffer(Home::Frame(0), count * element.storage().size(), self.span);
+        let partials = View::dense(Address::start(buffer), &partial_dims, element);
+        if along != last {
+            nest.sink = Sink::Accumulate(primitive);
+            let identity = Node::Scalar(self.out.number(element, identity));
+            self.store(Pull::leaf(&partial_dims, identity), partials.clone());
+        }
+        nest.target = partials.clone();
+        nest.target.strides[along] = 0;
+        let [mut whole, mut rest] = nest.cut(along, block);
+        whole.target.strides[along] = partials.strides[along];
+        rest.target.at = rest.target.at.plus(dims[along] / block * partials.step(along));
+        for part in [whole, rest] {
+            if along == last { self.run(part) } else { self.run_in_tiles(part) }
+        }
+        if partial_dims[along] == 1 && (axis.is_some() || count == 1) {
+            return buffer;
+        }
+        self.reduced(Pull::leaf(&partial_dims, Node::View(partials)), axis.map(|_| along), combiner, element)
+    }
+
+    /// Joins what axes it can. The target is no place yet, but stands still along the axes that are reduced.
+    fn lined_up(
+        &mut self,
+        mut pull: Pull,
+        axis: Option<usize>,
+        primitive: Primitive,
+        element: Element,
+    ) -> Nest {
+        let mut kept: Dims = pull.dims.clone();
+        let axis = axis.map(|axis| {
+            // A few columns are better walked one at a time than as rows that short.
+            if kept[axis + 1..].iter().product::<usize>() >= 4 && kept[axis] > 1 {
+                return axis;
+            }
+            pull.dims[axis..].rotate_left(1);
+            pull.views_mut().for_each(|view| view.strides[axis..].rotate_left(1));
+            kept[axis..].rotate_left(1);
+            kept.len() - 1
+        });
+        let is_reduced = |at: usize| axis.is_none_or(|axis| axis == at);
+        (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| kept[at] = 1);
+        let mut target = View::dense(Address::start(self.out.routine.buffers.next_key()), &kept, element);
+        (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| target.strides[at] = 0);
+        let mut nest = Nest { pull, target, sink: Sink::Reduce(primitive) };
+        nest.simplify();
+        nest
+    }
+}

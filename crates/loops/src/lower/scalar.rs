@@ -1,0 +1,213 @@
+//! One element-wise operation on scalars or vectors, with its checks.
+
+use super::Lowering;
+use crate::code::{Expr, Stmt, Task, Var, VarKind};
+use ir::ops::{EXPANDED_POWERS, Fact, Primitive};
+use ir::{Comparison, Element, Instr, Kernel, Layout, Op, Trap, Type};
+
+/// Whether the primitive on reals is about as cheap as a load.
+pub(crate) fn is_one_instruction(primitive: Primitive) -> bool {
+    use Primitive::*;
+    matches!(primitive, Add | Subtract | Multiply | Scale | Negate | Abs | Min | Max | Floor | Ceil | Round)
+}
+
+fn can_fail_on_integers(primitive: Primitive) -> bool {
+    use Primitive::*;
+    matches!(
+        primitive,
+        Add | Subtract
+            | Multiply
+            | Scale
+            | Power
+            | Negate
+            | Abs
+            | Div
+            | Mod
+            | Quot
+            | Rem
+            | ShiftLeft
+            | ShiftRight
+    )
+}
+
+impl Lowering<'_> {
+    /// Whether vector instructions can do this operation on reals, given its last operand if that is a scalar.
+    pub(super) fn has_vector_form(&self, primitive: Primitive, last: Option<Var>) -> bool {
+        match primitive {
+            Primitive::Power => {
+                last.and_then(|it| self.out.value(it)).is_some_and(|it| EXPANDED_POWERS.contains(&it))
+            }
+            _ => is_one_instruction(primitive) || matches!(primitive, Primitive::Divide | Primitive::Sqrt),
+        }
+    }
+
+    /// `element` is that of the result.
+    pub(super) fn compute(&mut self, op: &Op, args: &[Var], element: Element) -> Var {
+        if let Some(folded) = self.folded(op, args, element) {
+            return folded;
+        }
+        let (a, b) = (args[0], args[args.len() - 1]);
+        match *op {
+            Op::Map(primitive) if element.is_real() => self.real_primitive(primitive, a, b),
+            Op::Map(primitive) if element == Element::Int && can_fail_on_integers(primitive) => {
+                let (result, site) =
+                    (self.out.var(element, 1, VarKind::Fixed), self.site(Task::Integer(primitive)));
+                self.out.push(Stmt::Checked { result, primitive, args: [a, b], site });
+                result
+            }
+            Op::Map(primitive) => self.out.map(primitive, a, b),
+            Op::Compare(comparison) => self.out.compare(comparison, a, b),
+            Op::Select if let Some(truth) = self.out.bits(a) => args[1 + usize::from(truth == 0)],
+            Op::Select => self.out.select(a, args[1], b),
+            _ => self.convert(a, element),
+        }
+    }
+
+    pub(super) fn arithmetic(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
+        self.compute(&Op::Map(primitive), &[a, b][..primitive.definition().arity], self.out.data(a).element)
+    }
+
+    pub(super) fn compare_with(&mut self, comparison: Comparison, var: Var, number: f64) -> Var {
+        let number = self.out.number(self.out.data(var).element, number);
+        self.compute(&Op::Compare(comparison), &[var, number], Element::Bool)
+    }
+
+    fn folded(&mut self, op: &Op, args: &[Var], element: Element) -> Option<Var> {
+        args.iter().try_for_each(|&arg| self.out.bits(arg).map(drop))?;
+        let elements = args.iter().map(|&arg| self.out.data(arg).element);
+        let operands =
+            args.iter().zip(elements.clone()).map(|(&arg, element)| self.as_array(&[arg], element, &[]));
+        let (mut operands, ty) = (operands.collect::<Option<Vec<_>>>()?, Type::scalar(element));
+        let layouts = elements.map(|element| Layout::of(&Type::scalar(element))).collect();
+        let results = Kernel { op: op.clone(), operands: layouts, results: vec![Layout::of(&ty)] }
+            .call(&mut operands)
+            .ok()?;
+        let super::Held::Cells(cells) = self.constant(&results[0], &ty) else { return None };
+        Some(cells[0])
+    }
+
+    fn real_primitive(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
+        self.check_domain(primitive, a);
+        let out = &mut self.out;
+        match (primitive, out.value(a), out.value(b)) {
+            (Primitive::Multiply | Primitive::Scale, Some(1.0), _) => b,
+            (Primitive::Multiply | Primitive::Scale | Primitive::Divide | Primitive::Power, _, Some(1.0)) => {
+                a
+            }
+            (Primitive::Power, _, Some(-1.0)) => {
+                let one = out.number(out.data(a).element, 1.0);
+                out.map(Primitive::Divide, one, a)
+            }
+            (Primitive::Power, _, Some(exponent)) if EXPANDED_POWERS.contains(&exponent) => {
+                let square = out.map(Primitive::Multiply, a, a);
+                match exponent {
+                    2.0 => square,
+                    3.0 => out.map(Primitive::Multiply, square, a),
+                    _ => out.map(Primitive::Multiply, square, square),
+                }
+            }
+            _ => out.map(primitive, a, b),
+        }
+    }
+
+    pub(super) fn check_domain(&mut self, primitive: Primitive, argument: Var) {
+        let Some(lowest) = primitive.definition().lowest_argument else { return };
+        let (is_outside, data) =
+            (self.compare_with(Comparison::Less, argument, lowest), self.out.data(argument));
+        if data.lanes == 1 {
+            return self.fail_if(is_outside, primitive.domain_trap(), &[argument]);
+        }
+        let any = self.out.pure(Element::Bool, 1, Expr::Any(is_outside));
+        self.out.open(true);
+        for lane in 0..data.lanes {
+            let lane = self.out.pure(data.element, 1, Expr::Lane(argument, lane as u8));
+            self.check_domain(primitive, lane);
+        }
+        self.out.close_when(any, true);
+    }
+
+    fn convert(&mut self, var: Var, element: Element) -> Var {
+        let from = self.out.data(var);
+        if from.element == element {
+            return var;
+        }
+        if from.lanes > 1 {
+            let [one, zero] = [1.0, 0.0].map(|number| self.out.number(element, number));
+            return self.out.select(var, one, zero);
+        }
+        if from.element.is_real() && !element.is_real() {
+            let above = self.compare_with(Comparison::GreaterOrEqual, var, i64::MIN as f64);
+            let below = self.compare_with(Comparison::Less, var, -(i64::MIN as f64));
+            let fits = self.arithmetic(Primitive::BitAnd, above, below);
+            self.fail_unless(fits, Trap::NotAnInt, &[var]);
+        }
+        self.out.pure(element, 1, Expr::Convert(var))
+    }
+
+    pub(super) fn fail_if(&mut self, condition: Var, trap: Trap, numbers: &[Var]) {
+        let site = self.site(Task::Trap(trap));
+        self.out.when(condition, true, |out| out.push(Stmt::Fail(site, numbers.to_vec())));
+    }
+
+    pub(super) fn fail_unless(&mut self, condition: Var, trap: Trap, numbers: &[Var]) {
+        if self.out.bits(condition) != Some(1) {
+            let site = self.site(Task::Trap(trap));
+            let sides = [Vec::new(), vec![Stmt::Fail(site, numbers.to_vec())]];
+            let sides = sides.map(|side| self.out.routine.blocks.push(side));
+            self.out.push(Stmt::If { condition, sides, is_rare: false });
+        }
+    }
+
+    pub(super) fn check(&mut self, trap: &Trap, instr: &Instr) {
+        let vars: Vec<Var> = instr.args.iter().map(|&arg| self.scalar(arg)).collect();
+        self.fail_unless(vars[0], trap.clone(), &vars[1..]);
+    }
+
+    /// In a loop, a small value gets a quick test, and the kernel judges only what fails it.
+    pub(super) fn require(&mut self, fact: Fact, instr: &Instr) {
+        let (value, ty) = (instr.args[0], self.ty(instr.args[0]));
+        if self.repeats == 0 || !crate::survey::is_small(ty) || fact == Fact::Orthogonal {
+            return self.kernel(instr);
+        }
+        let (cells, columns) = (self.cells(value), ty.shape.matrix_sizes().1);
+        let (mut holds, zero) = (self.out.constant(Element::Bool, 1), self.out.number(ty.element, 0.0));
+        for (position, &cell) in cells.iter().enumerate() {
+            let (row, column) = (position / columns, position % columns);
+            let tests = match fact {
+                Fact::Range => {
+                    let (cell, [low, high]) =
+                        (self.convert(cell, Element::F64), [1, 2].map(|at| self.scalar(instr.args[at])));
+                    vec![(Comparison::LessOrEqual, low, cell), (Comparison::LessOrEqual, cell, high)]
+                }
+                Fact::Whole if ty.element.is_real() => {
+                    let floor = self.arithmetic(Primitive::Floor, cell, cell);
+                    vec![(Comparison::Equal, self.arithmetic(Primitive::Subtract, cell, floor), zero)]
+                }
+                Fact::Symmetric | Fact::Spd if column < row => {
+                    vec![(Comparison::Equal, cell, cells[column * columns + row])]
+                }
+                Fact::Lower | Fact::Diagonal if column > row => vec![(Comparison::Equal, cell, zero)],
+                Fact::Upper | Fact::Diagonal if column < row => vec![(Comparison::Equal, cell, zero)],
+                _ => Vec::new(),
+            };
+            for (comparison, a, b) in tests {
+                let passes = self.compute(&Op::Compare(comparison), &[a, b], Element::Bool);
+                holds = self.arithmetic(Primitive::BitAnd, holds, passes);
+            }
+        }
+        let is_doubtful = self.compare_with(Comparison::Equal, holds, 0.0);
+        self.rarely(is_doubtful, instr, |_| {});
+    }
+
+    /// Runs the instruction's kernel, and then `finish`, if the condition holds. The usual path stores nothing.
+    pub(super) fn rarely(&mut self, condition: Var, instr: &Instr, finish: impl FnOnce(&mut Self)) {
+        self.out.open(true);
+        let sources: Vec<_> = instr.args.iter().map(|&arg| self.survey.source(arg)).collect();
+        let slots: Vec<_> = sources.iter().map(|&source| self.held[source].clone()).collect();
+        sources.iter().for_each(|&source| self.held[source].depth = self.out.depth());
+        self.kernel(instr);
+        finish(self);
+        sources.into_iter().zip(slots).for_each(|(source, slot)| self.held[source] = slot);
+        self.out.close_when(condition, true);
+    }
+}

@@ -1,0 +1,237 @@
+//! Appends statements to nested blocks.
+//!
+//! The native code generator does not optimize, so this does: a pure expression is written once, and
+//! in the outermost block that has its operands, as far out as the nearest barrier.
+
+use crate::code::{Address, BlockId, Buffer, BufferId, Expr, Home, Routine, Stmt, Var, VarData, VarKind};
+use cranelift_entity::SecondaryMap;
+use ir::ops::Primitive;
+use ir::{Comparison, Element};
+use rustc_hash::FxHashMap;
+use syntax::Span;
+
+/// An expression, the type of its result, and for a load the state of memory.
+type Key = (Expr, Element, usize, usize);
+
+pub(crate) struct Level {
+    block: BlockId,
+    known: FxHashMap<Key, Var>,
+    is_barrier: bool,
+}
+
+pub(crate) struct Writer {
+    pub routine: Routine,
+    levels: Vec<Level>,
+    depths: SecondaryMap<Var, usize>,
+    constants: FxHashMap<(Element, u64), Var>,
+    memory_state: usize,
+}
+
+impl Writer {
+    pub fn new() -> Writer {
+        let (routine, levels, depths, constants) = Default::default();
+        let mut writer = Writer { routine, levels, depths, constants, memory_state: 1 };
+        writer.open(true);
+        writer
+    }
+
+    pub fn depth(&self) -> usize {
+        self.levels.len() - 1
+    }
+
+    pub fn block(&self) -> BlockId {
+        self.levels[self.depth()].block
+    }
+
+    /// Only a block that is sure to run may go without a barrier.
+    pub fn open(&mut self, is_barrier: bool) -> BlockId {
+        let block = self.routine.blocks.push(Vec::new());
+        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier });
+        block
+    }
+
+    pub fn reopen(&mut self, block: BlockId) {
+        self.forget_loads();
+        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier: true });
+    }
+
+    pub fn close(&mut self) -> BlockId {
+        self.levels.pop().expect("a block is open").block
+    }
+
+    /// Goes back to the end of an enclosing block, until [`Writer::resume`].
+    pub fn suspend(&mut self, depth: usize) -> Vec<Level> {
+        self.forget_loads();
+        self.levels.split_off((depth + 1).min(self.levels.len()))
+    }
+
+    pub fn resume(&mut self, levels: Vec<Level>) {
+        self.levels.extend(levels);
+    }
+
+    pub fn push(&mut self, stmt: Stmt) {
+        let block = self.block();
+        self.routine.blocks[block].push(stmt);
+    }
+
+    pub fn buffer(&mut self, home: Home, bytes: usize, span: Span) -> BufferId {
+        self.routine.buffers.push(Buffer { home, bytes, span })
+    }
+
+    pub fn var(&mut self, element: Element, lanes: usize, kind: VarKind) -> Var {
+        let var = self.routine.vars.push(VarData { element, lanes, kind });
+        self.depths[var] = if matches!(kind, VarKind::Constant(_)) { 0 } else { self.depth() };
+        var
+    }
+
+    pub fn data(&self, var: Var) -> VarData {
+        self.routine.vars[var]
+    }
+
+    pub fn is_visible(&self, var: Var) -> bool {
+        self.depths[var] <= self.depth()
+    }
+
+    pub fn constant(&mut self, element: Element, bits: u64) -> Var {
+        let known = self.constants.get(&(element, bits)).copied();
+        let var = known.unwrap_or_else(|| self.var(element, 1, VarKind::Constant(bits)));
+        self.constants.insert((element, bits), var);
+        var
+    }
+
+    pub fn int(&mut self, value: i64) -> Var {
+        self.constant(Element::Int, value as u64)
+    }
+
+    pub fn number(&mut self, element: Element, value: f64) -> Var {
+        let bits = match element {
+            Element::F64 => value.to_bits(),
+            Element::F32 => (value as f32).to_bits().into(),
+            _ => value as i64 as u64,
+        };
+        self.constant(element, bits)
+    }
+
+    pub fn bits(&self, var: Var) -> Option<u64> {
+        if let VarKind::Constant(bits) = self.data(var).kind { Some(bits) } else { None }
+    }
+
+    pub fn value(&self, var: Var) -> Option<f64> {
+        self.bits(var).map(|bits| match self.data(var).element {
+            Element::F64 => f64::from_bits(bits),
+            Element::F32 => f32::from_bits(bits as u32).into(),
+            _ => bits as i64 as f64,
+        })
+    }
+
+    pub fn is_zero(&self, var: Var) -> bool {
+        self.value(var) == Some(0.0)
+    }
+
+    /// Evaluates an expression right here. It may read mutable variables.
+    pub fn fresh(&mut self, element: Element, lanes: usize, expr: Expr) -> Var {
+        let var = self.var(element, lanes, VarKind::Fixed);
+        self.push(Stmt::Set(var, expr));
+        var
+    }
+
+    pub fn pure(&mut self, element: Element, lanes: usize, expr: Expr) -> Var {
+        let key = (expr, element, lanes, if matches!(expr, Expr::Load(_)) { self.memory_state } else { 0 });
+        let earliest = expr.operands().map(|var| self.depths[var]).max().unwrap_or(0).min(self.depth());
+        if let Some(&known) = self.levels[earliest..].iter().find_map(|level| level.known.get(&key)) {
+            return known;
+        }
+        let depth = earliest.max(self.levels.iter().rposition(|level| level.is_barrier).unwrap_or(0));
+        let var = self.var(element, lanes, VarKind::Fixed);
+        self.depths[var] = depth;
+        self.levels[depth].known.insert(key, var);
+        self.routine.blocks[self.levels[depth].block].push(Stmt::Set(var, expr));
+        var
+    }
+
+    /// From here on, a load is not the same as any earlier one.
+    pub fn forget_loads(&mut self) {
+        self.memory_state += 1;
+    }
+
+    pub fn mutable(&mut self, first: Var) -> Var {
+        let VarData { element, lanes, .. } = self.data(first);
+        let var = self.var(element, lanes, VarKind::Mutable);
+        self.set(var, first);
+        var
+    }
+
+    pub fn set(&mut self, mutable: Var, value: Var) {
+        self.push(Stmt::Set(mutable, Expr::Copy(value)));
+    }
+
+    /// What a variable holds now.
+    pub fn read(&mut self, var: Var) -> Var {
+        let VarData { element, lanes, kind } = self.data(var);
+        if kind == VarKind::Mutable { self.fresh(element, lanes, Expr::Copy(var)) } else { var }
+    }
+
+    pub fn splat(&mut self, var: Var, lanes: usize) -> Var {
+        let data = self.data(var);
+        if data.lanes == lanes { var } else { self.pure(data.element, lanes, Expr::Splat(var)) }
+    }
+
+    fn widen<const N: usize>(&mut self, vars: [Var; N]) -> ([Var; N], usize) {
+        let lanes = vars.iter().map(|&var| self.data(var).lanes).max().unwrap_or(1);
+        (vars.map(|var| self.splat(var, lanes)), lanes)
+    }
+
+    pub fn map(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
+        let (args, lanes) = self.widen([a, b]);
+        self.pure(self.data(a).element, lanes, Expr::Map(primitive, args))
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, a: Var, b: Var) -> Var {
+        let (args, lanes) = self.widen([a, b]);
+        self.pure(Element::Bool, lanes, Expr::Compare(comparison, args))
+    }
+
+    pub fn select(&mut self, mask: Var, then: Var, otherwise: Var) -> Var {
+        let (args, lanes) = self.widen([mask, then, otherwise]);
+        self.pure(self.data(then).element, lanes, Expr::Select(args))
+    }
+
+    /// `start + index * step`, in arithmetic that cannot overflow.
+    pub fn advanced(&mut self, start: Option<Var>, index: Var, step: usize) -> Var {
+        let scale = self.int(step as i64);
+        let scaled = if step == 1 { index } else { self.map(Primitive::WrappingMultiply, index, scale) };
+        start.map_or(scaled, |start| self.map(Primitive::WrappingAdd, start, scaled))
+    }
+
+    /// The address that is `index * step` bytes further on.
+    pub fn stepped(&mut self, at: Address, index: Var, step: usize) -> Address {
+        if let Some(steps) = self.bits(index) {
+            return Address {
+                offset: at.offset.wrapping_add((steps as i64).wrapping_mul(step as i64)),
+                ..at
+            };
+        }
+        if step == 0 {
+            return at;
+        }
+        // The earlier index joins the pointer, so that an outer loop can compute their sum.
+        let folded =
+            at.index.map(|_| self.pure(Element::Int, 1, Expr::AddressOf(Address { offset: 0, ..at })));
+        Address { pointer: folded.or(at.pointer), index: Some(self.advanced(None, index, step)), ..at }
+    }
+
+    /// Runs what `body` writes only if the condition holds.
+    pub fn when(&mut self, condition: Var, is_rare: bool, body: impl FnOnce(&mut Writer)) {
+        if self.bits(condition) != Some(0) {
+            self.open(true);
+            body(self);
+            self.close_when(condition, is_rare);
+        }
+    }
+
+    /// Makes the open block run only if the condition holds.
+    pub fn close_when(&mut self, condition: Var, is_rare: bool) {
+        let sides = [self.close(), self.routine.blocks.push(Vec::new())];
+        self.push(Stmt::If { condition, sides, is_rare });
+    }
+}

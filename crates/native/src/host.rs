@@ -1,0 +1,245 @@
+//! What generated code calls: kernels, printing, memory, threads and errors.
+//!
+//! Every function here trusts its pointers to be as the site's task describes them. One that can fail
+//! leaves the error with its thread and returns 1, or a null pointer.
+
+use ir::{Fault, Layout, Number, Trap};
+use loops::{FRAME_ALIGNMENT, Site, Task};
+use runtime::{Array, OutOfMemory, Storage, parallel};
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::io::Write;
+use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use syntax::Diagnostic;
+
+/// What is left on the stack for kernels, and for one routine's own frame.
+const STACK_MARGIN: usize = 16 << 20;
+/// What the frames of a deep recursion may take, or the closures of a run.
+const HEAP_LIMIT: usize = 2 << 30;
+/// Calls this shallow may take any memory that the system gives.
+const SHALLOW_CALLS: usize = 64;
+const CLOSURE_CHUNK: usize = 64 << 10;
+
+thread_local! {
+    static ERROR: Cell<Option<Box<Diagnostic>>> = const { Cell::new(None) };
+}
+
+pub(crate) fn take_error() -> Box<Diagnostic> {
+    ERROR.take().expect("code that fails leaves its error")
+}
+
+fn status(site: &Site, outcome: Result<(), Fault>) -> u8 {
+    outcome.map_err(|fault| ERROR.set(Some(Box::new(fault.at(site.span))))).is_err().into()
+}
+
+/// Aligned memory for a routine's buffers.
+pub(crate) struct Frame {
+    words: Array,
+    bytes: usize,
+}
+
+impl Frame {
+    pub fn new(bytes: usize) -> Result<Frame, OutOfMemory> {
+        Ok(Frame { words: Array::zeros(Storage::I64, &[bytes / 8 + FRAME_ALIGNMENT / 8 + 1])?, bytes })
+    }
+
+    fn start(&mut self) -> *mut u8 {
+        let start = self.words.bytes_mut().as_mut_ptr();
+        start.wrapping_add(start.align_offset(FRAME_ALIGNMENT))
+    }
+}
+
+/// The state of one run. Generated code reads the public fields.
+#[repr(C)]
+pub(crate) struct Run<'a> {
+    pub inputs: *const *const u8,
+    pub outputs: *const *mut u8,
+    pub frame: *mut u8,
+    pub interrupt: &'a AtomicBool,
+    pub stack_limit: usize,
+    pub mark: *const AtomicU32,
+    out: &'a mut dyn Write,
+    strings: &'a [String],
+    /// The frames of the calls in progress, then spare ones.
+    frames: Vec<Frame>,
+    calls: usize,
+    frame_bytes: usize,
+    closures: Vec<Frame>,
+    /// What is taken of the last chunk of closures, and the size of them all.
+    closure_offset: usize,
+    closure_bytes: usize,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        inputs: &[*const u8],
+        outputs: &[*mut u8],
+        frame: Option<&mut Frame>,
+        out: &'a mut dyn Write,
+        interrupt: &'a AtomicBool,
+        mark: Option<&AtomicU32>,
+        strings: &'a [String],
+    ) -> Self {
+        Run {
+            inputs: inputs.as_ptr(),
+            outputs: outputs.as_ptr(),
+            frame: frame.map_or(null_mut(), Frame::start),
+            interrupt,
+            stack_limit: 0,
+            mark: mark.map_or(null(), std::ptr::from_ref),
+            out,
+            strings,
+            frames: Vec::new(),
+            calls: 0,
+            frame_bytes: 0,
+            closures: Vec::new(),
+            closure_offset: 0,
+            closure_bytes: 0,
+        }
+    }
+
+    /// Allows calls this many bytes of the stack, from the caller's place on it.
+    pub fn limit_stack(&mut self, bytes: usize) {
+        let here = std::hint::black_box(&raw const bytes).addr();
+        self.stack_limit = here.saturating_sub(bytes.saturating_sub(STACK_MARGIN));
+    }
+
+    fn push_frame(&mut self, bytes: usize) -> Result<*mut u8, Fault> {
+        if self.frames.get(self.calls).is_none_or(|spare| spare.bytes < bytes) {
+            self.frame_bytes -= self.frames.drain(self.calls..).map(|frame| frame.bytes).sum::<usize>();
+            if self.calls > SHALLOW_CALLS && self.frame_bytes.saturating_add(bytes) > HEAP_LIMIT {
+                return Err(Trap::Recursion.fault(&[]));
+            }
+            self.frames.push(Frame::new(bytes)?);
+            self.frame_bytes += bytes;
+        }
+        self.calls += 1;
+        Ok(self.frames[self.calls - 1].start())
+    }
+
+    fn closure(&mut self, bytes: usize) -> Result<*mut u8, Fault> {
+        if self.closures.last().is_none_or(|chunk| chunk.bytes - self.closure_offset < bytes) {
+            if self.closure_bytes > HEAP_LIMIT {
+                return Err(Fault(format!(
+                    "the functions made by this run take more than {} GB",
+                    HEAP_LIMIT >> 30
+                )));
+            }
+            self.closures.push(Frame::new(bytes.max(CLOSURE_CHUNK))?);
+            (self.closure_offset, self.closure_bytes) = (0, self.closure_bytes + bytes.max(CLOSURE_CHUNK));
+        }
+        self.closure_offset += bytes;
+        let chunk = self.closures.last_mut().expect("there is a chunk");
+        Ok(chunk.start().wrapping_add(self.closure_offset - bytes))
+    }
+}
+
+fn pointer(site: &Site, outcome: Result<*mut u8, Fault>) -> *mut u8 {
+    let start = *outcome.as_ref().unwrap_or(&null_mut());
+    status(site, outcome.map(drop));
+    start
+}
+
+pub(crate) extern "C" fn enter_frame(run: &mut Run, site: &Site, bytes: usize) -> *mut u8 {
+    pointer(site, run.push_frame(bytes))
+}
+
+pub(crate) extern "C" fn leave_frame(run: &mut Run) -> u8 {
+    run.calls -= 1;
+    0
+}
+
+pub(crate) extern "C" fn allocate(run: &mut Run, site: &Site, bytes: usize) -> *mut u8 {
+    pointer(site, run.closure(bytes))
+}
+
+/// A number for a message: whether it is real, and its bits as an `i64` or an `f64`.
+type Quoted = [u64; 2];
+
+pub(crate) unsafe extern "C" fn fail(site: &Site, numbers: *const Quoted, count: usize) -> u8 {
+    let Task::Trap(trap) = &site.task else { unreachable!("the site is a trap") };
+    // SAFETY: the code passes that many numbers.
+    let numbers = unsafe { std::slice::from_raw_parts(numbers, count) }.iter();
+    let numbers =
+        numbers.map(
+            |&[is_real, bits]| {
+                if is_real == 1 { Number::Real(f64::from_bits(bits)) } else { Number::Int(bits as i64) }
+            },
+        );
+    status(site, Err(trap.fault(&numbers.collect::<Vec<_>>())))
+}
+
+/// A call is refused because the run is interrupted, or else because the stack is full.
+pub(crate) extern "C" fn refuse_call(run: &Run, site: &Site) -> u8 {
+    let trap = if run.interrupt.load(Relaxed) { Trap::Interrupted } else { Trap::Recursion };
+    status(site, Err(trap.fault(&[])))
+}
+
+pub(crate) extern "C" fn integer(site: &Site, a: i64, b: i64, result: &mut std::mem::MaybeUninit<i64>) -> u8 {
+    let Task::Integer(primitive) = site.task else { unreachable!("the site is a primitive") };
+    status(site, primitive.on_ints(a, b).map(|value| _ = result.write(value)))
+}
+
+/// An empty array may have any address, but its slice must be aligned.
+fn bytes(start: *mut u8, length: usize) -> *mut [u8] {
+    std::ptr::slice_from_raw_parts_mut(
+        if length == 0 { std::ptr::dangling_mut::<u64>().cast() } else { start },
+        length,
+    )
+}
+
+pub(crate) unsafe extern "C" fn perform(run: &mut Run, site: &Site, addresses: *const *mut u8) -> u8 {
+    // SAFETY: there is an address for each layout of the task.
+    let memory = |position: usize, length: usize| bytes(unsafe { *addresses.add(position) }, length);
+    let outcome = match &site.task {
+        Task::Kernel(kernel) => {
+            let overwritten = kernel.op.overwrites();
+            let length = |at: usize, layout: &Layout| if overwritten == Some(at) { 0 } else { layout.bytes };
+            let (operands, results) =
+                (kernel.operands.iter().enumerate(), kernel.results.iter().zip(kernel.operands.len()..));
+            // SAFETY: each result has a buffer of its own, apart from the overwritten operand, which is left empty.
+            let (operands, mut results): (SmallVec<[_; 4]>, SmallVec<[_; 3]>) = unsafe {
+                (
+                    operands.map(|(at, layout)| &*memory(at, length(at, layout))).collect(),
+                    results.map(|(layout, at)| &mut *memory(at, layout.bytes)).collect(),
+                )
+            };
+            kernel.run(&operands, &mut results)
+        }
+        Task::Print(format, layouts) => {
+            let operands = layouts.iter().enumerate().map(|(at, layout)| {
+                let mut array = layout.zeros()?;
+                // SAFETY: the operand has that many bytes.
+                array.bytes_mut().copy_from_slice(unsafe { &*memory(at, layout.bytes) });
+                Ok(array)
+            });
+            let operands: Result<Vec<Array>, Fault> = operands.collect();
+            operands.and_then(|operands| Ok(format.write(run.out, &operands, run.strings)?))
+        }
+        _ => unreachable!("the site has a task to perform"),
+    };
+    status(site, outcome)
+}
+
+type Body = unsafe extern "C" fn(captures: usize, index: usize) -> u8;
+
+/// Of several errors, the first task's is kept, so that it does not depend on the threads.
+pub(crate) unsafe extern "C" fn spread(body: Body, captures: usize, count: usize) -> u8 {
+    let errors = Mutex::new(Vec::new());
+    parallel::for_each(count, &|index| {
+        // SAFETY: the body's tasks write to separate elements, and only read what it captures.
+        if let (1, Ok(mut errors)) = (unsafe { body(captures, index) }, errors.lock()) {
+            errors.push((index, take_error()));
+        }
+    });
+    let first = errors.into_inner().unwrap_or_default().into_iter().min_by_key(|(index, _)| *index);
+    first.map(|(_, error)| ERROR.set(Some(error))).is_some().into()
+}
+
+pub(crate) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: usize) -> u8 {
+    // SAFETY: the statement promises that the two do not overlap.
+    unsafe { std::ptr::copy_nonoverlapping(from, to, bytes) };
+    0
+}
