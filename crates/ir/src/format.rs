@@ -52,7 +52,7 @@ pub fn write_value(
     let entry = |position: usize| match ty.element {
         Element::Bool => (value.elements::<i64>()[position] != 0).to_string(),
         Element::String => strings[value.elements::<i64>()[position] as usize].clone(),
-        Element::Int | Element::Closure => value.elements::<i64>()[position].to_string(),
+        Element::Int | Element::Closure | Element::Tape => value.elements::<i64>()[position].to_string(),
         _ if style == Style::Bagl && ty.is_scalar() => bagl_float(value.number(position)),
         _ if style == Style::Bagl || ty.is_scalar() => format_g(value.number(position), 6),
         // Adding +0 drops the sign of a zero, which structural rewrites do not keep.

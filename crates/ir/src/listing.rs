@@ -173,6 +173,7 @@ impl Listing<'_> {
                 _ => format!("print {all}"),
             },
             Op::If => format!("if {all}"),
+            Op::Recording => "recording".into(),
             Op::For => format!(
                 "for {} in {}..{}{}",
                 self.names[&instr.regions[0].params[0]],

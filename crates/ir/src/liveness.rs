@@ -1,6 +1,6 @@
 //! Where each value is read for the last time, so that engines can update arrays in place.
 
-use crate::{ExitKind, Instr, InstrId, Op, Region, Value};
+use crate::{ExitKind, Instr, InstrId, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 type Set = FxHashSet<Value>;
@@ -82,10 +82,8 @@ impl Analysis<'_> {
     }
 
     fn regions(&mut self, instr: &Instr, after: &Set, captured: &Set) -> Set {
-        if instr.op == Op::If {
-            let mut before = self.region(&instr.regions[0], after.clone());
-            before.extend(self.region(&instr.regions[1], after.clone()));
-            return before;
+        if instr.op.takes_yield() {
+            return instr.regions.iter().flat_map(|region| self.region(region, after.clone())).collect();
         }
         let mut each_pass: Set = after.union(captured).copied().collect();
         if instr.escapes(0) {

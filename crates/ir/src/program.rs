@@ -1,6 +1,6 @@
 //! Programs, functions, regions and instructions.
 
-use crate::ops::Linear;
+use crate::ops::{Linear, Tape};
 use crate::{Dim, Element, Op, Symbol, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
@@ -46,6 +46,7 @@ impl Instr {
             Op::Convert => is_real(&self.args[0]) && !is_real(&self.result()),
             Op::Linear(op) => !matches!(op, Linear::Product(_) | Linear::Signs | Linear::LowerFactor),
             Op::Index(_)
+            | Op::Tape(Tape::Pop)
             | Op::Check(_)
             | Op::Require(..)
             | Op::Loop
@@ -83,7 +84,7 @@ impl Instr {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ExitKind {
-    /// Gives the results of an `if`, or one element of a `build`.
+    /// Gives the results of an `if` or a recording, or one element of a `build`.
     #[default]
     Yield,
     /// Gives the results of a loop. The number counts the loops to pass on the way out.

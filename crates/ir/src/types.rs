@@ -15,6 +15,8 @@ pub enum Element {
     String,
     /// A function with its captured values, chosen at run time.
     Closure,
+    /// A stack of records; see [`crate::ops::Tape`]. Always a scalar.
+    Tape,
 }
 
 impl Element {
@@ -40,6 +42,7 @@ impl fmt::Display for Element {
             Element::Bool => "bool",
             Element::String => "string",
             Element::Closure => "function",
+            Element::Tape => "tape",
         })
     }
 }

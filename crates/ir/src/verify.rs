@@ -91,6 +91,12 @@ impl<'a> Verifier<'a> {
             }
             Op::Loop => same(&args, &params),
             Op::Build => results.len() == 1 && params.len() <= results[0].shape.rank(),
+            Op::Recording => {
+                args.is_empty()
+                    && instr.regions.len() == 1
+                    && !instr.escapes(0)
+                    && results.iter().all(|result| result.element != Element::Tape)
+            }
             Op::Call(id) => {
                 same(&args, &takes(*id))
                     && same(&results, &self.program.functions[*id].results.iter().collect::<Vec<_>>())
@@ -110,7 +116,7 @@ impl<'a> Verifier<'a> {
             self.loops.push((&instr.regions[0].params[usize::from(instr.op == Op::For)..], &instr.results));
         }
         for region in &instr.regions {
-            self.region(region, (instr.op == Op::If).then_some(&results), instr.span)?;
+            self.region(region, instr.op.takes_yield().then_some(&results), instr.span)?;
         }
         if instr.op.is_loop() {
             self.loops.pop();

@@ -20,6 +20,8 @@ pub(crate) enum Cell<'a> {
     /// An input or a constant, read where it lies.
     Borrowed(&'a View<'a>),
     Closure(Rc<Closure<'a>>),
+    /// The newest record: the rest of the tape, then its values. The empty tape is `Int(0)`.
+    Tape(Rc<Cells<'a>>),
 }
 
 pub(crate) struct View<'a> {
@@ -29,17 +31,22 @@ pub(crate) struct View<'a> {
 
 pub(crate) struct Closure<'a> {
     pub routine: usize,
-    pub captured: Vec<Cell<'a>>,
+    pub captured: Cells<'a>,
 }
 
-/// A loop can chain millions of closures, too many to drop by recursion.
-impl Drop for Closure<'_> {
+pub(crate) struct Cells<'a>(pub Vec<Cell<'a>>);
+
+/// A loop can chain millions of closures or records, too many to drop by recursion.
+impl Drop for Cells<'_> {
     fn drop(&mut self) {
-        while let Some(cell) = self.captured.pop() {
-            if let Cell::Closure(shared) = cell
-                && let Some(mut inner) = Rc::into_inner(shared)
-            {
-                self.captured.append(&mut inner.captured);
+        while let Some(cell) = self.0.pop() {
+            let held = match cell {
+                Cell::Closure(shared) => Rc::into_inner(shared).map(|closure| closure.captured),
+                Cell::Tape(shared) => Rc::into_inner(shared),
+                _ => None,
+            };
+            if let Some(mut held) = held {
+                self.0.append(&mut held.0);
             }
         }
     }
@@ -70,7 +77,7 @@ impl<'a> Cell<'a> {
             Cell::Int(value) => bytemuck::bytes_of(value),
             Cell::Array(array) => array.bytes(),
             Cell::Borrowed(view) => view.bytes,
-            Cell::Empty | Cell::Closure(_) => bytemuck::bytes_of(&0i64),
+            Cell::Empty | Cell::Closure(_) | Cell::Tape(_) => bytemuck::bytes_of(&0i64),
         }
     }
 
@@ -116,6 +123,7 @@ impl fmt::Display for Cell<'_> {
             Cell::Array(array) => Shape::of_sizes(array.dims()).describe(None),
             Cell::Borrowed(view) => Shape::of_sizes(view.dims).describe(None),
             Cell::Closure(_) => "closure".into(),
+            Cell::Tape(_) => "tape".into(),
         })
     }
 }

@@ -32,6 +32,11 @@ pub(crate) enum Instruction {
     Select,
     Compute(Box<Kernel>),
 
+    /// Takes a tape, then this many values.
+    Record(usize),
+    /// Leaves the rest of a tape, then its newest record, which has these layouts.
+    Replay(Box<[Layout]>),
+
     Print(Arc<Format>, Box<[Layout]>),
     /// Takes a condition, then this many numbers for the message.
     Check(Trap, usize),

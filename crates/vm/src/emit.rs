@@ -5,7 +5,7 @@
 
 use crate::code::{Callee, Code, Instruction, Routine, Slot, Variable};
 use crate::schedule::{Load, Schedule};
-use ir::ops::{Arrange, Indexing, Primitive, RealRule, Subscript};
+use ir::ops::{Arrange, Indexing, Primitive, RealRule, Subscript, Tape};
 use ir::{
     Comparison, Element, ExitKind, Function, Instr, Kernel, Layout, Liveness, Op, Program, Region, Type,
     Value,
@@ -32,7 +32,7 @@ pub fn emit(program: &Program) -> Code {
 #[derive(Clone, Copy)]
 enum Yield<'a> {
     Return,
-    /// Gives the results of this `if`, and leaves them on the stack.
+    /// Gives the results of this `if` or recording, and leaves them on the stack.
     Branch(&'a Instr),
     /// Leaves one element of a `build` on the stack.
     Element,
@@ -126,7 +126,7 @@ impl<'a> Emitter<'a> {
 
     fn holds_memory(&self, value: Value) -> bool {
         let ty = &self.function.values[value];
-        !ty.is_scalar() || ty.element == Element::Closure
+        !ty.is_scalar() || matches!(ty.element, Element::Closure | Element::Tape)
     }
 
     fn load(&mut self, Load { value, is_last }: Load) {
@@ -264,6 +264,14 @@ impl<'a> Emitter<'a> {
             Op::If => return self.branch(instr, is_tail),
             Op::For | Op::Loop => return self.repeat(instr, is_tail),
             Op::Build => return self.build(instr),
+            Op::Recording => {
+                self.region(&instr.regions[0], Yield::Branch(instr));
+                return;
+            }
+            Op::Tape(Tape::Push) => Instruction::Record(instr.args.len() - 1),
+            Op::Tape(Tape::Pop) => Instruction::Replay(
+                instr.results[1..].iter().map(|&held| Layout::of(&values[held])).collect(),
+            ),
             op if op.is_alias() => return,
             op if let Some(push) = scalar_constant(op) => push,
             Op::Constant(array) => {
@@ -419,6 +427,7 @@ fn carried(instr: &Instr) -> &[Value] {
 
 fn scalar_constant(op: &Op) -> Option<Instruction> {
     match op {
+        Op::Tape(Tape::Empty) => Some(Instruction::PushInt(0)),
         Op::Size(dim) => dim.known().map(Instruction::PushInt),
         Op::Constant(array) if array.dims().is_empty() => Some(match array.storage() {
             Storage::F64 => Instruction::PushReal(array.elements()[0]),

@@ -65,6 +65,8 @@ impl Code {
             &Instruction::Compare(comparison) => Op::Compare(comparison).name().to_uppercase(),
             Instruction::Select => "SELECT".into(),
             Instruction::Compute(kernel) => computation(kernel),
+            Instruction::Record(count) => format!("TAPE_PUSH {count}"),
+            Instruction::Replay(layouts) => format!("TAPE_POP {}", layouts.len()),
             Instruction::Print(format, _) => format!("PRINT_VALUE {:?}", label(format)),
             Instruction::Check(trap, _) => format!("CHECK {trap:?}"),
             Instruction::Jump(target) => format!("JUMP L{target}"),

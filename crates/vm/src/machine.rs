@@ -3,9 +3,9 @@
 //! One stack on the heap holds, for each call, its slots and then its operands, so the depth of a
 //! recursion never depends on the thread's own stack.
 
-use crate::cell::{Cell, Closure, View};
+use crate::cell::{Cell, Cells, Closure, View};
 use crate::code::{Callee, Code, Instruction, Routine};
-use ir::{Comparison, Fault, Kernel, Number, Trap};
+use ir::{Comparison, Fault, Kernel, Layout, Number, Trap};
 use runtime::Array;
 use smallvec::SmallVec;
 use std::fmt;
@@ -188,8 +188,11 @@ impl<'a> Machine<'a> {
                 if self.pop_int() != 0 { then } else { otherwise }
             }
             &Instruction::Close { routine, captured } => {
-                let captured = self.stack.split_off(self.stack.len() - captured);
+                let captured = Cells(self.stack.split_off(self.stack.len() - captured));
                 Cell::Closure(Rc::new(Closure { routine, captured }))
+            }
+            &Instruction::Record(count) => {
+                Cell::Tape(Rc::new(Cells(self.stack.split_off(self.stack.len() - count - 1))))
             }
             Instruction::Halt => return Ok(false),
             instruction => return self.act(instruction, out).map(|()| true),
@@ -207,6 +210,7 @@ impl<'a> Machine<'a> {
             &Instruction::Free(slot) => self.stack[base + slot] = Cell::Empty,
             Instruction::Pop => drop(self.pop()),
             Instruction::Compute(kernel) => self.compute(kernel)?,
+            Instruction::Replay(layouts) => self.replay(layouts)?,
             Instruction::Print(format, layouts) => {
                 let operands = self.stack.drain(self.stack.len() - layouts.len()..).zip(layouts);
                 let arrays =
@@ -274,6 +278,22 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    fn replay(&mut self, layouts: &[Layout]) -> Result<(), Fault> {
+        match self.pop() {
+            Cell::Tape(record) => match Rc::try_unwrap(record) {
+                Ok(mut record) => self.stack.append(&mut record.0),
+                Err(shared) => self.stack.extend_from_slice(&shared.0),
+            },
+            empty => {
+                self.stack.push(empty);
+                for layout in layouts {
+                    self.stack.push(Cell::of(layout.zeros()?));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn call(&mut self, callee: Callee, is_tail: bool) -> Result<(), Fault> {
         self.heed_interrupt()?;
         let routine = &self.code.routines[match callee {
@@ -300,7 +320,7 @@ impl<'a> Machine<'a> {
         let Cell::Closure(closure) = std::mem::take(&mut self.stack[position]) else {
             unreachable!("the verifier checked the callee")
         };
-        self.stack.splice(position..=position, closure.captured.iter().cloned());
+        self.stack.splice(position..=position, closure.captured.0.iter().cloned());
         closure.routine
     }
 

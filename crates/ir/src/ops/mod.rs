@@ -7,6 +7,7 @@ mod index;
 mod linear;
 mod primitive;
 mod reduce;
+mod tape;
 
 pub use arrange::{Arrange, row_major_strides};
 pub use elementwise::holds;
@@ -15,6 +16,7 @@ pub use index::{Indexing, Subscript};
 pub use linear::{Linear, Product, Substitution};
 pub use primitive::{Definition, EXPANDED_POWERS, Primitive, RealRule, Sign};
 pub use reduce::{Ordering, Reduce, Reduction};
+pub use tape::Tape;
 
 use crate::kernel::{Operands, Target};
 use crate::{Comparison, Dim, Element, Fault, Format, FunctionId, Trap, Type};
@@ -56,6 +58,7 @@ pub enum Op {
     Linear(Linear),
     /// A pure function of its seed.
     Random(Random),
+    Tape(Tape),
 
     Print(Arc<Format>),
     /// Fails unless the first operand holds; the message quotes the rest.
@@ -71,6 +74,8 @@ pub enum Op {
     Loop,
     /// An array from a region that takes its leading indices.
     Build,
+    /// A region that runs once and yields the results. No tape leaves it, so its records end with it.
+    Recording,
     Call(FunctionId),
     /// The operands become the function's first arguments.
     Closure(FunctionId),
@@ -87,7 +92,15 @@ macro_rules! families {
         }
     )*};
 }
-families!(Map(Primitive), Arrange(Arrange), Index(Indexing), Reduce(Reduce), Linear(Linear), Random(Random));
+families!(
+    Map(Primitive),
+    Arrange(Arrange),
+    Index(Indexing),
+    Reduce(Reduce),
+    Linear(Linear),
+    Random(Random),
+    Tape(Tape)
+);
 
 impl Op {
     pub fn is_elementwise(&self) -> bool {
@@ -101,6 +114,11 @@ impl Op {
 
     pub fn is_effect(&self) -> bool {
         matches!(self, Op::Print(_) | Op::Check(_) | Op::Require(..) | Op::CallClosure)
+    }
+
+    /// Whether the results are what a region yields.
+    pub fn takes_yield(&self) -> bool {
+        matches!(self, Op::If | Op::Recording)
     }
 
     pub fn is_loop(&self) -> bool {
@@ -128,6 +146,7 @@ impl Op {
     pub fn result_type(&self, args: &[&Type]) -> Option<Type> {
         match self {
             Op::Size(_) => Some(Type::scalar(Element::Int)),
+            Op::Tape(Tape::Empty | Tape::Push) => Some(Type::scalar(Element::Tape)),
             Op::Copy | Op::Default | Op::Assume(_) => args.first().map(|&ty| ty.clone()),
             Op::Map(_) | Op::Compare(_) | Op::Select => elementwise::result_type(self, args),
             Op::Arrange(op) => op.result_type(args),
@@ -155,6 +174,7 @@ impl Op {
             (Op::Random(kind), [seed], [result]) => {
                 *seed == int && result.element.is_real() == (*kind != Random::Permutation)
             }
+            (Op::Tape(op), ..) => op.accepts(args, results),
             (Op::Check(_), [condition, ..], []) => **condition == Type::scalar(Element::Bool),
             (Op::Require(fact, _), _, []) => fact.accepts(args),
             (Op::Print(_), _, []) => true,
@@ -186,6 +206,7 @@ impl Op {
             Op::Order(op, _) => snake_case(op),
             Op::Linear(op) => op.name(),
             Op::Random(op) => snake_case(op),
+            Op::Tape(op) => format!("tape_{}", snake_case(op)),
             Op::Assume(fact) => format!("assume_{}", snake_case(fact)),
             Op::Require(fact, _) => format!("require_{}", snake_case(fact)),
             Op::Constant(_) => "constant".into(),

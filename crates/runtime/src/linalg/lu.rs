@@ -98,7 +98,8 @@ pub(super) fn first_singular_pivot<T: Real>(lu: Mat<T>) -> Option<usize> {
         for (row, &multiplier) in multipliers.iter().enumerate() {
             cancelled += (multiplier * lu[(row, step)]).abs();
         }
-        pivot == T::ZERO || (cancelled.is_finite() && pivot <= T::from_f64(PIVOT_NOISE) * T::EPSILON * cancelled)
+        pivot == T::ZERO
+            || (cancelled.is_finite() && pivot <= T::from_f64(PIVOT_NOISE) * T::EPSILON * cancelled)
     })
 }
 
