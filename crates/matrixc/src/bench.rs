@@ -8,10 +8,10 @@ use crate::inputs;
 use matrixlang::{Error, Executable, Inputs, LineTime, Options, Program, table, with_commas};
 use std::io::{self, Write};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const MEASURED_SECONDS: f64 = 1.0;
-const PROFILED_SECONDS: f64 = 0.2;
+const PROFILED: Duration = Duration::from_millis(500);
 const LEAST_SAMPLES: usize = 3;
 /// Shorter runs are timed in batches, so that the clock's own cost does not show.
 const LEAST_SAMPLE_SECONDS: f64 = 1e-4;
@@ -33,7 +33,7 @@ pub fn bench(file: &Path, setup: &Setup, json: bool, console: &mut Console) -> R
     let (best, typical, runs) = (duration(samples[0]), duration(median), with_commas(runs as f64));
     writeln!(console, "run      {best} at best, {typical} median, over {runs} runs\n")?;
     let profiled = program.compile(&inputs, &Options { profile: true, ..setup.options() })?;
-    let lines = profiled.profile(&inputs, ((PROFILED_SECONDS / median) as usize).clamp(1, 10_000))?;
+    let lines = profiled.profile(&inputs, PROFILED)?;
     Ok(write!(console, "{}", line_table(lines, median))?)
 }
 
@@ -52,7 +52,7 @@ fn sample(executable: &Executable, inputs: &Inputs) -> Result<(Vec<f64>, usize),
     Ok((samples, runs))
 }
 
-/// Keeping time slows a run, so the lines' shares are applied to the time of a plain one.
+/// Keeping time can slow a run, so the lines' shares are applied to the time of a plain one.
 fn line_table(lines: Vec<LineTime>, run_seconds: f64) -> String {
     let total = lines.iter().map(|line| line.seconds).sum::<f64>().max(f64::MIN_POSITIVE);
     let rows = lines.into_iter().map(|LineTime { place, text, seconds }| {

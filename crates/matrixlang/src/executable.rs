@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use syntax::{Diagnostic, Phase, Span};
 
 type Failure = Box<Diagnostic>;
@@ -93,11 +93,13 @@ impl Executable {
         self.observe(inputs, out, &mut |step, out| writeln!(out, "{step}"))
     }
 
-    /// Runs `runs` times without printing, and gives each line's mean time, in source order.
+    /// Runs for about `budget` without printing, and gives each line's mean time, in source order.
     /// Native code keeps time only if it was compiled with [`Options::profile`](crate::Options::profile).
-    pub fn profile(&self, inputs: &Inputs, runs: usize) -> Result<Vec<LineTime>, Error> {
+    pub fn profile(&self, inputs: &Inputs, budget: Duration) -> Result<Vec<LineTime>, Error> {
         let mut times = BTreeMap::<Span, f64>::new();
-        for _ in 0..runs {
+        let (began, mut runs) = (Instant::now(), 0u64);
+        while runs == 0 || began.elapsed() < budget {
+            runs += 1;
             let mut start = Instant::now();
             self.observe(inputs, &mut io::sink(), &mut |step, _| {
                 *times.entry(step.span()).or_default() += start.elapsed().as_secs_f64();

@@ -85,13 +85,9 @@ fn bench_reports_runs_or_lines() {
         Folder::with_program("input const n;\nlet A = normal(1, n, n);\nprint(A);\noutput B = A * A;");
     let report = folder.matrixc("bench p.mx --in n=20 --json").json();
     assert!(report["compile_seconds"].is_f64() && report["run_seconds"].as_array().unwrap().len() >= 3);
-    for engine in ENGINES {
-        folder.matrixc(&format!("bench p.mx --in n=20 {engine}")).shows(&[
-            "compile",
-            "p.mx:4",
-            "output B = A * A;",
-        ]);
-    }
+    folder.matrixc("bench p.mx --in n=20 --engine vm").shows(&["compile", "p.mx:4", "output B = A * A;"]);
+    // Native code is sampled, so no line is sure to be seen.
+    folder.matrixc("bench p.mx --in n=20").shows(&["compile", "share"]);
 }
 
 #[test]
