@@ -83,7 +83,7 @@ impl Executable {
         interrupt: &AtomicBool,
     ) -> Result<Outputs, Error> {
         self.with_buffers(inputs, |inputs, outputs| match &self.code {
-            Code::Native(code) => code.run(inputs, outputs, out, interrupt).map_err(Failure::from),
+            Code::Native(code) => code.run(inputs, outputs, out, interrupt),
             Code::Vm(code) => code.run(inputs, outputs, out, interrupt),
         })
     }
