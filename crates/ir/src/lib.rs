@@ -27,5 +27,5 @@ pub use program::{
     Exit, ExitKind, Function, FunctionId, Input, Instr, InstrId, Output, Program, Region, Size, Value, Values,
 };
 pub use syntax::ast::Comparison;
-pub use types::{Element, Shape, Type};
+pub use types::{Element, SMALL_ELEMENTS, Shape, Type};
 pub use verify::verify;

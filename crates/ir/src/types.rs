@@ -5,6 +5,9 @@ use runtime::{Dims, Storage};
 use smallvec::{SmallVec, smallvec};
 use std::fmt;
 
+/// In repeated code, an array of up to this many elements lives in registers.
+pub const SMALL_ELEMENTS: usize = 72;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     F64,

@@ -148,6 +148,13 @@ pub enum Callee {
     Indirect(Var),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Arena {
+    /// They last until the run ends.
+    Closures,
+    Tapes,
+}
+
 #[derive(Clone, Debug)]
 pub enum Stmt {
     Set(Var, Expr),
@@ -201,12 +208,14 @@ pub enum Stmt {
     },
     /// Stops if the run is interrupted.
     Poll(SiteId),
-    /// Memory that lasts until the run ends.
     Allocate {
         result: Var,
+        arena: Arena,
         bytes: usize,
         site: SiteId,
     },
+    /// Runs the block, and then frees the records of tapes that it made.
+    Recording(BlockId),
     /// Without `results`, it is a tail call: the callee returns in this routine's place.
     Call {
         callee: Callee,
@@ -238,9 +247,10 @@ impl Stmt {
     pub fn blocks(&self) -> &[BlockId] {
         match self {
             Stmt::If { sides, .. } => sides,
-            Stmt::Loop(body) | Stmt::Count { body, .. } | Stmt::Parallel { body, .. } => {
-                std::slice::from_ref(body)
-            }
+            Stmt::Loop(body)
+            | Stmt::Recording(body)
+            | Stmt::Count { body, .. }
+            | Stmt::Parallel { body, .. } => std::slice::from_ref(body),
             _ => &[],
         }
     }

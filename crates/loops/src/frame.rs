@@ -11,10 +11,17 @@ pub const FRAME_ALIGNMENT: usize = 64;
 
 /// Returns the expression that has the largest buffer.
 pub(crate) fn lay_out(routine: &mut Routine) -> Option<Span> {
-    let mut survey =
-        Lifetimes { routine, spans: SecondaryMap::new(), order: Vec::new(), loops: Vec::new(), time: 0 };
+    let mut survey = Lifetimes {
+        routine,
+        spans: SecondaryMap::new(),
+        births: SecondaryMap::new(),
+        order: Vec::new(),
+        loops: Vec::new(),
+        time: 0,
+    };
     survey.block(Routine::BODY);
-    let Lifetimes { spans, order, .. } = survey;
+    let Lifetimes { spans, mut order, .. } = survey;
+    order.sort_by_key(|&id| spans[id].as_ref().map(|span| span.start));
     // The places in use, by offset, and when each falls free.
     let (mut taken, mut endings) = (BTreeMap::<usize, usize>::new(), BTreeSet::<(usize, usize)>::new());
     for &id in &order {
@@ -44,6 +51,8 @@ struct Lifetimes<'a> {
     routine: &'a Routine,
     /// The first and the last statement that needs each buffer.
     spans: SecondaryMap<BufferId, Option<Range<usize>>>,
+    /// The start of the outermost finished loop that first touched each buffer.
+    births: SecondaryMap<BufferId, Option<usize>>,
     /// By first use.
     order: Vec<BufferId>,
     /// When each enclosing loop starts, and the older buffers that it touches.
@@ -63,8 +72,10 @@ impl Lifetimes<'_> {
             match stmt {
                 Stmt::Loop(body) | Stmt::Count { body, .. } | Stmt::Parallel { body, .. } => {
                     self.loops.push((self.time, Vec::new()));
+                    let known = self.order.len();
                     self.block(*body);
-                    let (_, older) = self.loops.pop().expect("it was pushed");
+                    let (start, older) = self.loops.pop().expect("it was pushed");
+                    self.order[known..].iter().for_each(|&buffer| self.births[buffer] = Some(start));
                     older.into_iter().for_each(|buffer| self.touch(buffer));
                 }
                 _ => stmt.blocks().iter().for_each(|&side| self.block(side)),
@@ -80,6 +91,8 @@ impl Lifetimes<'_> {
             self.order.push(buffer);
             self.time..self.time
         });
+        // What outlives the loop that fills it holds the work of all the passes.
+        span.start = self.births[buffer].unwrap_or(span.start);
         // The outermost loop that it is older than may come back to it, and so may all those inside.
         if let Some((_, older)) = self.loops.iter_mut().find(|(start, _)| span.end < *start) {
             older.push(buffer);

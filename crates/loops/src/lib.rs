@@ -13,8 +13,8 @@ mod survey;
 mod writer;
 
 pub use code::{
-    Address, BlockId, Buffer, BufferId, Callee, Code, Expr, Home, Operand, Routine, RoutineId, Site, SiteId,
-    Stmt, Task, Var, VarData, VarKind,
+    Address, Arena, BlockId, Buffer, BufferId, Callee, Code, Expr, Home, Operand, Routine, RoutineId, Site,
+    SiteId, Stmt, Task, Var, VarData, VarKind,
 };
 pub use frame::FRAME_ALIGNMENT;
 pub use lower::lower;

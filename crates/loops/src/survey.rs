@@ -6,15 +6,13 @@ use ir::ops::{Arrange, Indexing, Reduction, Subscript};
 use ir::{ExitKind, Function, Instr, Op, Region, Type, Value, Values};
 use smallvec::SmallVec;
 
-/// An array of up to this many elements can live in variables.
-pub(crate) const SMALL_ELEMENTS: usize = 64;
 /// Operations in one fused expression.
 const HEAVIEST_FUSED: usize = 48;
 /// Operations that are cheaper to repeat for each user than to store and load.
 const HEAVIEST_REPEATED: usize = 2;
 
 pub(crate) fn is_small(ty: &Type) -> bool {
-    ty.shape.elements() <= SMALL_ELEMENTS
+    ty.shape.elements() <= ir::SMALL_ELEMENTS
 }
 
 #[derive(Clone, Default)]

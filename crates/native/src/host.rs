@@ -3,24 +3,20 @@
 //! Every function here trusts its pointers to be as the site's task describes them. One that can fail
 //! leaves the error with its thread and returns 1, or a null pointer.
 
+use crate::memory::{Arena, Memory};
 use ir::{Fault, Layout, Number, Trap};
-use loops::{FRAME_ALIGNMENT, Site, Task};
-use runtime::{Array, OutOfMemory, Storage, parallel};
+use loops::{Site, Task};
+use runtime::{Array, parallel};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::io::Write;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use syntax::Diagnostic;
 
 /// What is left on the stack for kernels, and for one routine's own frame.
 const STACK_MARGIN: usize = 16 << 20;
-/// What the frames of a deep recursion may take, or the closures of a run.
-const HEAP_LIMIT: usize = 2 << 30;
-/// Calls this shallow may take any memory that the system gives.
-const SHALLOW_CALLS: usize = 64;
-const CLOSURE_CHUNK: usize = 64 << 10;
 
 thread_local! {
     static ERROR: Cell<Option<Box<Diagnostic>>> = const { Cell::new(None) };
@@ -34,24 +30,7 @@ fn status(site: &Site, outcome: Result<(), Fault>) -> u8 {
     outcome.map_err(|fault| ERROR.set(Some(Box::new(fault.at(site.span))))).is_err().into()
 }
 
-/// Aligned memory for a routine's buffers.
-pub(crate) struct Frame {
-    words: Array,
-    bytes: usize,
-}
-
-impl Frame {
-    pub fn new(bytes: usize) -> Result<Frame, OutOfMemory> {
-        Ok(Frame { words: Array::zeros(Storage::I64, &[bytes / 8 + FRAME_ALIGNMENT / 8 + 1])?, bytes })
-    }
-
-    fn start(&mut self) -> *mut u8 {
-        let start = self.words.bytes_mut().as_mut_ptr();
-        start.wrapping_add(start.align_offset(FRAME_ALIGNMENT))
-    }
-}
-
-/// The state of one run. Generated code reads the public fields.
+/// The state of one run. Generated code reads the fields up to `memory`.
 #[repr(C)]
 pub(crate) struct Run<'a> {
     pub inputs: *const *const u8,
@@ -60,79 +39,16 @@ pub(crate) struct Run<'a> {
     pub interrupt: &'a AtomicBool,
     pub stack_limit: usize,
     pub mark: *const AtomicU32,
-    out: &'a mut dyn Write,
-    strings: &'a [String],
-    /// The frames of the calls in progress, then spare ones.
-    frames: Vec<Frame>,
-    calls: usize,
-    frame_bytes: usize,
-    closures: Vec<Frame>,
-    /// What is taken of the last chunk of closures, and the size of them all.
-    closure_offset: usize,
-    closure_bytes: usize,
+    pub memory: Memory,
+    pub out: &'a mut dyn Write,
+    pub strings: &'a [String],
 }
 
-impl<'a> Run<'a> {
-    pub fn new(
-        inputs: &[*const u8],
-        outputs: &[*mut u8],
-        frame: Option<&mut Frame>,
-        out: &'a mut dyn Write,
-        interrupt: &'a AtomicBool,
-        mark: Option<&AtomicU32>,
-        strings: &'a [String],
-    ) -> Self {
-        Run {
-            inputs: inputs.as_ptr(),
-            outputs: outputs.as_ptr(),
-            frame: frame.map_or(null_mut(), Frame::start),
-            interrupt,
-            stack_limit: 0,
-            mark: mark.map_or(null(), std::ptr::from_ref),
-            out,
-            strings,
-            frames: Vec::new(),
-            calls: 0,
-            frame_bytes: 0,
-            closures: Vec::new(),
-            closure_offset: 0,
-            closure_bytes: 0,
-        }
-    }
-
+impl Run<'_> {
     /// Allows calls this many bytes of the stack, from the caller's place on it.
     pub fn limit_stack(&mut self, bytes: usize) {
         let here = std::hint::black_box(&raw const bytes).addr();
         self.stack_limit = here.saturating_sub(bytes.saturating_sub(STACK_MARGIN));
-    }
-
-    fn push_frame(&mut self, bytes: usize) -> Result<*mut u8, Fault> {
-        if self.frames.get(self.calls).is_none_or(|spare| spare.bytes < bytes) {
-            self.frame_bytes -= self.frames.drain(self.calls..).map(|frame| frame.bytes).sum::<usize>();
-            if self.calls > SHALLOW_CALLS && self.frame_bytes.saturating_add(bytes) > HEAP_LIMIT {
-                return Err(Trap::Recursion.fault(&[]));
-            }
-            self.frames.push(Frame::new(bytes)?);
-            self.frame_bytes += bytes;
-        }
-        self.calls += 1;
-        Ok(self.frames[self.calls - 1].start())
-    }
-
-    fn closure(&mut self, bytes: usize) -> Result<*mut u8, Fault> {
-        if self.closures.last().is_none_or(|chunk| chunk.bytes - self.closure_offset < bytes) {
-            if self.closure_bytes > HEAP_LIMIT {
-                return Err(Fault(format!(
-                    "the functions made by this run take more than {} GB",
-                    HEAP_LIMIT >> 30
-                )));
-            }
-            self.closures.push(Frame::new(bytes.max(CLOSURE_CHUNK))?);
-            (self.closure_offset, self.closure_bytes) = (0, self.closure_bytes + bytes.max(CLOSURE_CHUNK));
-        }
-        self.closure_offset += bytes;
-        let chunk = self.closures.last_mut().expect("there is a chunk");
-        Ok(chunk.start().wrapping_add(self.closure_offset - bytes))
     }
 }
 
@@ -143,16 +59,21 @@ fn pointer(site: &Site, outcome: Result<*mut u8, Fault>) -> *mut u8 {
 }
 
 pub(crate) extern "C" fn enter_frame(run: &mut Run, site: &Site, bytes: usize) -> *mut u8 {
-    pointer(site, run.push_frame(bytes))
+    pointer(site, run.memory.calls.enter_call(bytes))
 }
 
 pub(crate) extern "C" fn leave_frame(run: &mut Run) -> u8 {
-    run.calls -= 1;
+    run.memory.calls.in_use -= 1;
     0
 }
 
-pub(crate) extern "C" fn allocate(run: &mut Run, site: &Site, bytes: usize) -> *mut u8 {
-    pointer(site, run.closure(bytes))
+pub(crate) extern "C" fn grow(arena: &mut Arena, site: &Site, bytes: usize) -> *mut u8 {
+    pointer(site, arena.grow(bytes))
+}
+
+pub(crate) extern "C" fn rewind(arena: &mut Arena, next: usize) -> u8 {
+    arena.rewind(next);
+    0
 }
 
 /// A number for a message: whether it is real, and its bits as an `i64` or an `f64`.

@@ -6,6 +6,7 @@
 
 mod expression;
 mod host;
+mod memory;
 mod profile;
 mod statement;
 mod translate;
@@ -13,9 +14,10 @@ mod translate;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
-use host::{Frame, Run};
+use host::Run;
 use ir::{Fault, Program};
 use loops::Code;
+use memory::{Frame, Memory};
 use profile::Profiler;
 use std::io::Write;
 use std::sync::atomic::AtomicBool;
@@ -59,8 +61,7 @@ pub struct Executable {
     code: Code,
     input_bytes: Vec<usize>,
     output_bytes: Vec<usize>,
-    /// Frames of finished runs, whose pages are mapped already.
-    spare_frames: Mutex<Vec<Frame>>,
+    spare_memory: Mutex<Vec<Memory>>,
     profiler: Option<Profiler>,
 }
 
@@ -115,7 +116,7 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
         code,
         input_bytes,
         output_bytes: program.main().results.iter().map(ir::Type::bytes).collect(),
-        spare_frames: Mutex::default(),
+        spare_memory: Mutex::default(),
         profiler,
     })
 }
@@ -135,12 +136,21 @@ impl Executable {
         let suffices = |(input, &bytes): (&&[u8], &usize)| input.len() >= bytes;
         assert!(inputs.len() == self.input_bytes.len() && inputs.iter().zip(&self.input_bytes).all(suffices));
         assert!(outputs.iter().map(|output| output.len()).eq(self.output_bytes.iter().copied()));
-        let mut frame = self.frame()?;
+        let mut memory = self.memory()?;
         let inputs: smallvec::SmallVec<[_; 8]> = inputs.iter().map(|input| input.as_ptr()).collect();
         let outputs: smallvec::SmallVec<[_; 8]> =
             outputs.iter_mut().map(|output| output.as_mut_ptr()).collect();
-        let mark = self.profiler.as_ref().map(Profiler::mark);
-        let mut run = Run::new(&inputs, &outputs, frame.as_mut(), out, interrupt, mark, &self.code.strings);
+        let mut run = Run {
+            inputs: inputs.as_ptr(),
+            outputs: outputs.as_ptr(),
+            frame: memory.main.as_mut().map_or(std::ptr::null_mut(), Frame::start),
+            interrupt,
+            stack_limit: 0,
+            mark: self.profiler.as_ref().map_or(std::ptr::null(), |profiler| profiler.mark()),
+            memory,
+            out,
+            strings: &self.code.strings,
+        };
         let mut enter = |stack_bytes: usize| {
             run.limit_stack(stack_bytes);
             // SAFETY: the sizes were checked above, and everything that the code points to outlives the call.
@@ -149,20 +159,26 @@ impl Executable {
         let has_calls = self.code.routines.len() > 1;
         let status = if has_calls { stacker::grow(STACK_BYTES, || enter(STACK_BYTES)) } else { enter(0) };
         self.profiler.iter().for_each(Profiler::pause);
-        if let (Some(frame), Ok(mut spare)) = (frame, self.spare_frames.lock()) {
-            spare.push(frame);
+        if status != 0 {
+            return Err(host::take_error());
         }
-        if status == 0 { Ok(()) } else { Err(host::take_error()) }
+        run.memory.clear();
+        if let Ok(mut spare) = self.spare_memory.lock() {
+            spare.push(run.memory);
+        }
+        Ok(())
     }
 
-    fn frame(&self) -> Result<Option<Frame>, Box<Diagnostic>> {
+    fn memory(&self) -> Result<Memory, Box<Diagnostic>> {
+        if let Some(spare) = self.spare_memory.lock().ok().and_then(|mut spare| spare.pop()) {
+            return Ok(spare);
+        }
         let main = &self.code.routines[Code::MAIN];
-        let Some(site) = main.frame_site.filter(|_| !translate::has_frame_on_stack(main)) else {
-            return Ok(None);
-        };
-        let spare = self.spare_frames.lock().ok().and_then(|mut spare| spare.pop());
-        let frame = spare.map_or_else(|| Frame::new(main.frame_bytes), Ok);
-        frame.map(Some).map_err(|refused| Fault::from(refused).at(self.code.sites[site].span).into())
+        let frame = main.frame_site.filter(|_| !translate::has_frame_on_stack(main)).map(|site| {
+            Frame::new(main.frame_bytes)
+                .map_err(|refused| Box::new(Fault::from(refused).at(self.code.sites[site].span)))
+        });
+        Ok(Memory { main: frame.transpose()?, ..Memory::default() })
     }
 
     /// The seconds that runs have spent in each expression since the last call.

@@ -1,6 +1,7 @@
 //! Statements: control flow, calls and stores.
 
 use crate::host::{self, Run};
+use crate::memory::Arena;
 use crate::translate::{
     CAPTURE_BYTES, Outlined, Translator, memory, routine_signature, scalar_type, type_of,
 };
@@ -11,6 +12,10 @@ use cranelift_module::Module;
 use loops::{BlockId, Callee, Operand, SiteId, Stmt, Task, Var};
 use runtime::math;
 use std::mem::offset_of;
+
+fn arena_offset(arena: loops::Arena) -> usize {
+    offset_of!(Run, memory.arenas) + arena as usize * size_of::<Arena>()
+}
 
 impl Translator<'_> {
     /// Returns whether control reaches the block's end.
@@ -69,10 +74,17 @@ impl Translator<'_> {
                 let is_interrupted = self.is_interrupted();
                 self.fail_if(is_interrupted, |translator| translator.report(site, &[]));
             }
-            Stmt::Allocate { result, bytes, site } => {
-                let args = [self.run, self.site(site), self.int(bytes)];
-                let pointer = self.memory_from_host(host::allocate as *const u8, &args);
+            Stmt::Allocate { result, arena, bytes, site } => {
+                let pointer = self.allocate(arena, bytes, site);
                 self.set(result, pointer);
+            }
+            Stmt::Recording(body) => {
+                let next = self.run_field(arena_offset(loops::Arena::Tapes) + offset_of!(Arena, next));
+                if !self.block(body) {
+                    return false;
+                }
+                let args = [self.plus(self.run, arena_offset(loops::Arena::Tapes) as i64), next];
+                self.call_host(host::rewind as *const u8, &args, Some(I8));
             }
             Stmt::Call { callee, ref args, ref results, site } => {
                 return self.call(callee, args, results.as_deref(), site);
@@ -209,6 +221,27 @@ impl Translator<'_> {
         ];
         self.try_host(host::spread as *const u8, &args);
         self.outlined.push(Outlined { id, index, body, captures });
+    }
+
+    fn allocate(&mut self, arena: loops::Arena, bytes: usize, site: SiteId) -> Value {
+        let [next_field, end_field] =
+            [offset_of!(Arena, next), offset_of!(Arena, end)].map(|at| arena_offset(arena) + at);
+        let (start, end) = (self.run_field(next_field), self.run_field(end_field));
+        let (next, [full, after]) =
+            (self.plus(start, bytes as i64), [(); 2].map(|()| self.builder.create_block()));
+        self.builder.ins().store(memory(), next, self.run, next_field as i32);
+        let (fits, result) = (
+            self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, end),
+            self.builder.append_block_param(after, I64),
+        );
+        self.builder.ins().brif(fits, after, &[start.into()], full, &[]);
+        self.builder.set_cold_block(full);
+        self.enter(full);
+        let args = [self.plus(self.run, arena_offset(arena) as i64), self.site(site), self.int(bytes)];
+        let start = self.memory_from_host(host::grow as *const u8, &args);
+        self.builder.ins().jump(after, &[start.into()]);
+        self.enter(after);
+        result
     }
 
     fn leave_frame(&mut self) {

@@ -86,7 +86,7 @@ impl Sweeper<'_> {
             if self.kept[instr.id] && instr.op.is_loop() {
                 self.mark_loop(instr);
             } else if self.kept[instr.id] {
-                let yields = (instr.op == Op::If).then_some(&instr.results[..]);
+                let yields = instr.op.takes_yield().then_some(&instr.results[..]);
                 instr.regions.iter().for_each(|region| self.mark(region, yields));
                 instr.args.iter().for_each(|&arg| _ = self.live.insert(arg));
             }
@@ -135,10 +135,10 @@ impl Sweeper<'_> {
                     params.remove(params.len() - 1 - back);
                 }
             } else {
-                let yields = (instr.op == Op::If).then_some(&instr.results[..]);
+                let yields = instr.op.takes_yield().then_some(&instr.results[..]);
                 instr.regions.iter_mut().for_each(|region| self.remove(region, yields));
             }
-            if instr.op.is_loop() || instr.op == Op::If {
+            if instr.op.is_loop() || instr.op.takes_yield() {
                 instr.results.retain(|result| self.live.contains(*result));
             }
         }

@@ -35,6 +35,8 @@ pub(crate) struct Facts {
     /// The columns are orthonormal.
     pub orthogonal: bool,
     pub definiteness: Definiteness,
+    /// Small and in repeated code. There LU beats a Cholesky that may fail: it takes no roots and needs no fallback.
+    pub is_in_registers: bool,
 }
 
 impl Facts {
@@ -53,6 +55,7 @@ impl Facts {
             _ if self.lower => Method::Lower,
             _ if self.upper => Method::Upper,
             Definiteness::Unknown => Method::Lu,
+            _ if self.is_in_registers => Method::Lu,
             _ => Method::Symmetric,
         }
     }
@@ -77,6 +80,7 @@ impl Facts {
             upper: self.upper && other.upper,
             orthogonal: self.orthogonal && other.orthogonal,
             definiteness: self.definiteness.min(other.definiteness),
+            is_in_registers: self.is_in_registers,
         }
     }
 
@@ -96,7 +100,7 @@ impl Facts {
             Sign::Positive => Definiteness::Definite,
         };
         let sign = sign.min(Sign::NotNegative);
-        Facts { sign, symmetric: true, lower: true, upper: true, orthogonal: false, definiteness }
+        Facts { sign, symmetric: true, lower: true, upper: true, definiteness, ..Facts::default() }
     }
 
     fn of_constant(array: &Array) -> Facts {
@@ -125,7 +129,7 @@ impl Facts {
             (false, true) => Definiteness::Plausible,
             (false, false) => Definiteness::Unknown,
         };
-        Facts { sign, symmetric, lower, upper, orthogonal: false, definiteness }
+        Facts { sign, symmetric, lower, upper, definiteness, ..Facts::default() }
     }
 }
 
@@ -134,8 +138,18 @@ pub(crate) type FactTable = SecondaryMap<Value, Facts>;
 /// With `infer` off, only a declared `spd` is followed.
 pub(crate) fn analyze(function: &Function, definitions: &Definitions, infer: bool) -> FactTable {
     let (facts, arrivals, bounds) = Default::default();
-    let mut analysis =
-        Analysis { values: &function.values, definitions, infer, facts, arrivals, bounds, loops: vec![] };
+    let mut repeats = !function.region.params.is_empty();
+    function.region.walk(&mut |instr| repeats |= instr.op.is_loop() || instr.op == Op::Build);
+    let mut analysis = Analysis {
+        values: &function.values,
+        definitions,
+        infer,
+        repeats,
+        facts,
+        arrivals,
+        bounds,
+        loops: vec![],
+    };
     analysis.region(&function.region, &[]);
     analysis.facts
 }
@@ -144,6 +158,7 @@ struct Analysis<'a> {
     values: &'a Values,
     definitions: &'a Definitions,
     infer: bool,
+    repeats: bool,
     facts: FactTable,
     /// For a value that control flow merges, what holds on all the ways seen so far.
     arrivals: FxHashMap<Value, Facts>,
@@ -183,7 +198,7 @@ impl<'a> Analysis<'a> {
 
     fn instr(&mut self, instr: &'a Instr) {
         match instr.op {
-            Op::If => {
+            Op::If | Op::Recording => {
                 instr.regions.iter().for_each(|side| self.region(side, &instr.results));
                 self.settle(&instr.results);
             }
@@ -224,6 +239,8 @@ impl<'a> Analysis<'a> {
 
     fn admissible(&self, facts: Facts, value: Value) -> Facts {
         let ty = &self.values[value];
+        let factors = ty.shape.matrix_sizes().1.saturating_add(1).saturating_mul(ty.shape.matrix_sizes().1);
+        let facts = Facts { is_in_registers: self.repeats && factors <= ir::SMALL_ELEMENTS, ..facts };
         match facts.definiteness {
             _ if !ty.shape.is_square() || !ty.element.is_real() => {
                 Facts { sign: facts.sign, orthogonal: facts.orthogonal, ..Facts::default() }

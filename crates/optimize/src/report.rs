@@ -60,6 +60,10 @@ impl<'a> Log<'a> {
     /// A value as the user would write it as an operand.
     pub fn quote(&self, value: Value, values: &Values, definitions: &Definitions) -> String {
         match (values.name(value), definitions.get(value)) {
+            // One `identity(n)` serves all its uses, so the name that it has may be another's.
+            (_, Some(node)) if node.args.is_empty() && matches!(node.op, ir::Op::Arrange(_)) => {
+                self.sources.excerpt(node.span)
+            }
             (Some(name), _) => name.to_string(),
             (None, Some(node)) => enclosed(self.sources.excerpt(node.span)),
             (None, None) => "_".into(),

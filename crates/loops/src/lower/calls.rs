@@ -3,13 +3,12 @@
 //! A scalar is passed and returned by value. An array is lent by a pointer, and returned through one
 //! that follows the arguments. A closure points to the routine that enters it, then to its captures.
 
+use super::records::WORD;
 use super::{Held, Lowering, routine_of};
-use crate::code::{Address, BufferId, Callee, Expr, Home, Operand, Stmt, Task, Var, VarKind};
+use crate::code::{Address, Arena, BufferId, Callee, Expr, Home, Operand, Stmt, Task, Var, VarKind};
 use crate::pull::View;
 use crate::writer::Writer;
 use ir::{Element, FunctionId, Instr, Op, Trap, Type, Value};
-
-const WORD: usize = 8;
 
 fn parameter(out: &mut Writer, ty: &Type) -> Var {
     let var = out.var(if ty.is_scalar() { ty.element } else { Element::Int }, 1, VarKind::Fixed);
@@ -43,7 +42,7 @@ impl<'a> Lowering<'a> {
         self.returning(&function.region);
     }
 
-    fn lent(&mut self, pointer: Var, bytes: usize) -> BufferId {
+    pub(super) fn lent(&mut self, pointer: Var, bytes: usize) -> BufferId {
         self.out.buffer(Home::At(pointer), bytes, self.span)
     }
 
@@ -105,24 +104,11 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn closure(&mut self, function: FunctionId, instr: &Instr) -> Held {
-        let (mut offsets, mut bytes) = (Vec::new(), WORD);
-        for &arg in &instr.args {
-            offsets.push(bytes);
-            bytes += self.ty(arg).bytes().next_multiple_of(WORD);
-        }
-        let (result, site) =
-            (self.out.var(Element::Closure, 1, VarKind::Fixed), self.site(Task::Trap(Trap::Recursion)));
-        self.out.push(Stmt::Allocate { result, bytes, site });
-        let record = Address::start(self.lent(result, bytes));
-        let entry = self.entry(function, &offsets, site);
+        let site = self.site(Task::Trap(Trap::Recursion));
+        let entry = self.entry(function, &self.record_layout(&instr.args).0, site);
         let entry = self.code.routines.push(entry);
         let entry = self.out.fresh(Element::Int, 1, Expr::Routine(entry));
-        self.out.push(Stmt::Store(record, entry));
-        for (&arg, offset) in instr.args.iter().zip(offsets) {
-            let ty = self.ty(arg);
-            self.write(arg, View::dense(record.plus(offset), &ty.shape.sizes(), ty.element));
-        }
-        Held::scalar(result)
+        self.record(Arena::Closures, entry, &instr.args, Element::Closure)
     }
 
     /// A routine that takes a closure and the remaining arguments, and passes the captures on with them.

@@ -84,19 +84,25 @@ impl<'a> Lowering<'a> {
         self.out.push(Stmt::If { condition, sides, is_rare: false });
     }
 
+    /// An `if`, or a recording, which has one side.
     pub(super) fn branch(&mut self, instr: &'a Instr) {
-        let (condition, depth, mut arrivals) = (self.scalar(instr.args[0]), self.out.depth(), Vec::new());
-        let sides = [0, 1].map(|side| {
-            let side = &instr.regions[side];
+        let (depth, mut arrivals, mut sides) = (self.out.depth(), Vec::new(), Vec::new());
+        for side in &instr.regions {
             self.out.open(true);
             self.region(side);
             if side.exit.kind == ExitKind::Yield {
                 arrivals.push(self.arrival(&side.exit.values, instr, depth));
             }
-            self.out.close()
-        });
+            sides.push(self.out.close());
+        }
         let places = self.merge(instr, arrivals);
-        self.out.push(Stmt::If { condition, sides, is_rare: false });
+        let stmt = match sides[..] {
+            [then, otherwise] => {
+                Stmt::If { condition: self.scalar(instr.args[0]), sides: [then, otherwise], is_rare: false }
+            }
+            _ => Stmt::Recording(sides[0]),
+        };
+        self.out.push(stmt);
         self.define_from(&instr.results, &places);
     }
 

@@ -8,6 +8,7 @@ mod factor;
 mod held;
 mod nest;
 mod product;
+mod records;
 mod reduce;
 mod scalar;
 
@@ -98,7 +99,8 @@ impl<'a> Lowering<'a> {
         }
         self.start(instr);
         let held = match &instr.op {
-            Op::If => return self.branch(instr),
+            Op::If | Op::Recording => return self.branch(instr),
+            Op::Tape(op) => return self.tape(*op, instr),
             Op::For | Op::Loop => return self.repeat(instr),
             Op::Call(_) | Op::CallClosure => return self.call(instr, false),
             Op::Check(trap) => return self.check(trap, instr),

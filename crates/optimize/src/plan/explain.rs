@@ -223,7 +223,10 @@ impl Planner<'_, '_> {
         }
         let structure = match (method, self.context.facts[matrix].definiteness) {
             (Method::Lu, _) if !is_solve => return,
-            (Method::Lu, _) => "has no known structure, so it is factored once, by LU with pivoting",
+            (Method::Lu, Definiteness::Unknown) => {
+                "has no known structure, so it is factored once, by LU with pivoting"
+            }
+            (Method::Lu, _) => "is small, so it is factored once, in registers, by LU with pivoting",
             (Method::Lower | Method::Upper, _) => "is triangular, so it needs no factorization",
             (Method::Cholesky, _) => "is declared spd, so it is factored once, by Cholesky",
             (_, Definiteness::Definite) => {

@@ -162,7 +162,8 @@ impl Planner<'_, '_> {
             offer(
                 plan.at(start + 1..end).0 + self.acting_cost(*first, rest, weight, opens_sums),
                 Step::ActLeft,
-                false,
+                // What has no inverse in it is the likeliest to be needed again, so solves come last.
+                matches!(first.kind, Kind::Inverse(_) | Kind::Half(_)),
             );
             if factors[factors.len() - 1].kind != Kind::Dense {
                 let turned = flipped(factors);
