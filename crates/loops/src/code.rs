@@ -85,6 +85,7 @@ pub struct Buffer {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub enum Home {
     /// At this offset in the routine's frame.
     Frame(usize),
@@ -253,6 +254,12 @@ impl Stmt {
             | Stmt::Parallel { body, .. } => std::slice::from_ref(body),
             _ => &[],
         }
+    }
+
+    pub fn touches(&self, buffer: BufferId) -> bool {
+        let mut found = false;
+        self.operands(&mut |operand| found |= matches!(operand, Operand::Address(at) if at.buffer == buffer));
+        found
     }
 
     /// Visits the variables and addresses that this reads, blocks apart.

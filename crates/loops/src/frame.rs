@@ -9,10 +9,17 @@ use syntax::Span;
 /// A cache line, so that the widest vector loads are not split.
 pub const FRAME_ALIGNMENT: usize = 64;
 
+type Shared = SecondaryMap<BufferId, Option<BufferId>>;
+
+fn owner(shared: &Shared, buffer: BufferId) -> BufferId {
+    shared[buffer].map_or(buffer, |other| owner(shared, other))
+}
+
 /// Returns the expression that has the largest buffer.
-pub(crate) fn lay_out(routine: &mut Routine) -> Option<Span> {
+pub(crate) fn lay_out(routine: &mut Routine, shared: &Shared) -> Option<Span> {
     let mut survey = Lifetimes {
         routine,
+        shared,
         spans: SecondaryMap::new(),
         births: SecondaryMap::new(),
         order: Vec::new(),
@@ -44,11 +51,15 @@ pub(crate) fn lay_out(routine: &mut Routine) -> Option<Span> {
         buffer.home = Home::Frame(offset);
         routine.frame_bytes = routine.frame_bytes.max(end);
     }
+    for (buffer, _) in shared.iter().filter(|(_, other)| other.is_some()) {
+        routine.buffers[buffer].home = routine.buffers[owner(shared, buffer)].home.clone();
+    }
     order.iter().map(|&id| &routine.buffers[id]).max_by_key(|buffer| buffer.bytes).map(|buffer| buffer.span)
 }
 
 struct Lifetimes<'a> {
     routine: &'a Routine,
+    shared: &'a Shared,
     /// The first and the last statement that needs each buffer.
     spans: SecondaryMap<BufferId, Option<Range<usize>>>,
     /// The start of the outermost finished loop that first touched each buffer.
@@ -66,7 +77,7 @@ impl Lifetimes<'_> {
             self.time += 1;
             stmt.operands(&mut |operand| {
                 if let Operand::Address(address) = operand {
-                    self.touch(address.buffer);
+                    self.touch(owner(self.shared, address.buffer));
                 }
             });
             match stmt {

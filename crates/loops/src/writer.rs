@@ -186,6 +186,11 @@ impl Writer {
         self.pure(self.data(a).element, lanes, Expr::Map(primitive, args))
     }
 
+    pub fn multiply_add(&mut self, a: Var, b: Var, addend: Var) -> Var {
+        let (args, lanes) = self.widen([a, b, addend]);
+        self.pure(self.data(a).element, lanes, Expr::MultiplyAdd(args))
+    }
+
     pub fn compare(&mut self, comparison: Comparison, a: Var, b: Var) -> Var {
         let (args, lanes) = self.widen([a, b]);
         self.pure(Element::Bool, lanes, Expr::Compare(comparison, args))

@@ -96,7 +96,7 @@ impl Lowering<'_> {
             && !is_trivial(b)
             && !is_constant
         {
-            return self.out.pure(self.out.data(a).element, 1, crate::Expr::MultiplyAdd([a, b, total]));
+            return self.out.multiply_add(a, b, total);
         }
         let product = self.times(a, b);
         self.plus(total, product)

@@ -4,7 +4,7 @@
 //! the loop is written again with fewer.
 
 use super::{Held, Lowering};
-use crate::code::{Address, BlockId, BufferId, Stmt, Task, Var, VarKind};
+use crate::code::{Address, BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
 use ir::ops::Primitive;
@@ -28,6 +28,8 @@ pub(super) struct OpenLoop<'a> {
     instr: &'a Instr,
     body: BlockId,
     depth: usize,
+    /// Buffers from this one on are the body's own.
+    first_buffer: BufferId,
     /// Mutable cells or a buffer for each carried value.
     places: Vec<Held>,
     breaks: Vec<Arrival>,
@@ -249,7 +251,40 @@ impl<'a> Lowering<'a> {
                 (Held::Stored(_), Some(buffer)) => Held::Stored(buffer),
                 _ => self.held(value),
             });
-        self.transfer(values, &places, brought.collect());
+        let mut brought: Vec<Held> = brought.collect();
+        for (position, &value) in values.iter().enumerate() {
+            if let (&Held::Stored(to), &Held::Stored(from)) = (&places[position], &brought[position])
+                && self.slot(value).depth > self.loops[target].depth
+                && !brought.iter().any(|held| held.reads(to))
+                && self.can_compute_in(target, to, from)
+            {
+                self.shared[from] = Some(to);
+                brought[position] = Held::Stored(to);
+            }
+        }
+        self.transfer(values, &places, brought);
+    }
+
+    /// Whether a pass is done with a carried buffer before it starts on the one that has the next value.
+    fn can_compute_in(&self, target: usize, carried: BufferId, next: BufferId) -> bool {
+        let (OpenLoop { body, first_buffer, .. }, routine) = (&self.loops[target], &self.out.routine);
+        let is_own = next >= *first_buffer
+            && matches!(routine.buffers[next].home, Home::Frame(_))
+            && self.shared[next].is_none();
+        if self.out.block() != *body || !is_own {
+            return false;
+        }
+        let holds = |stmt: &Stmt, test: &dyn Fn(&Stmt) -> bool| {
+            let mut found = test(stmt);
+            stmt.blocks().iter().for_each(|&block| routine.walk(block, &mut |inner| found |= test(inner)));
+            found
+        };
+        let mut later =
+            routine.blocks[*body].iter().skip_while(|stmt| !holds(stmt, &|stmt| stmt.touches(next)));
+        // An exit can pass the carried value on without touching it.
+        !later.any(|stmt| {
+            holds(stmt, &|stmt| stmt.touches(carried) || matches!(stmt, Stmt::Break(_) | Stmt::Continue(_)))
+        })
     }
 
     pub(super) fn repeat(&mut self, instr: &'a Instr) {
@@ -318,7 +353,14 @@ impl<'a> Lowering<'a> {
         self.out.push(Stmt::Poll(site));
         let params = &region.params[usize::from(counter.is_some())..];
         self.define_from(params, &places);
-        self.loops.push(OpenLoop { instr, body, depth, places, breaks: Vec::new() });
+        self.loops.push(OpenLoop {
+            instr,
+            body,
+            depth,
+            first_buffer: self.out.routine.buffers.next_key(),
+            places,
+            breaks: Vec::new(),
+        });
         self.repeats += 1;
         self.region(region);
         self.repeats -= 1;

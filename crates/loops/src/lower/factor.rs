@@ -1,4 +1,4 @@
-//! Factorizations and solves of small matrices in loops, written out over variables.
+//! Factorizations of small matrices in loops, written out over variables.
 //!
 //! Known zeros are skipped, and rows are swapped under branches that are rarely taken.
 //! Invariant: the factors are laid out as the runtime's are, so that either can use the other's.
@@ -11,9 +11,9 @@ use ir::{Comparison, Element, Instr, Op, Trap, Value};
 use runtime::linalg::{self, Mat, Method, Step};
 
 /// Rows of variables.
-type Grid = Vec<Vec<Var>>;
+pub(super) type Grid = Vec<Vec<Var>>;
 
-fn transposed(grid: &Grid) -> Grid {
+pub(super) fn transposed(grid: &Grid) -> Grid {
     (0..grid.first().map_or(0, Vec::len)).map(|column| grid.iter().map(|row| row[column]).collect()).collect()
 }
 
@@ -24,7 +24,10 @@ fn flattened(grid: Grid) -> Held {
 impl Lowering<'_> {
     pub(super) fn small_factorization(&mut self, op: Linear, instr: &Instr) -> Option<Held> {
         let is_apt = |&value: &Value| is_small(self.ty(value)) && self.ty(value).shape.elements() > 0;
-        if self.repeats == 0 || !instr.args.iter().chain(&instr.results).all(is_apt) {
+        if self.repeats == 0
+            || !is_apt(&instr.args[0])
+            || (matches!(op, Linear::Factor(_)) && !is_apt(&instr.result()))
+        {
             return None;
         }
         let (first, size) = (instr.args[0], self.ty(instr.args[0]).shape.matrix_sizes().1);
@@ -48,12 +51,7 @@ impl Lowering<'_> {
                     (0..size * size).map(|at| entry(at).map_or(zero, |at| self.cell(first, at))).collect(),
                 ))
             }
-            Linear::Substitute(solve) => {
-                let mut rhs = self.grid(instr.args[1]);
-                rhs = if solve.transposed { transposed(&rhs) } else { rhs };
-                let solution = self.substitute(first, solve.method, solve.step, rhs);
-                Some(flattened(if solve.transposed { transposed(&solution) } else { solution }))
-            }
+            Linear::Substitute(solve) => self.small_solve(solve, first, instr.args[1]),
             Linear::Invert(method) => {
                 let one = self.out.number(self.ty(first).element, 1.0);
                 let identity =
@@ -72,11 +70,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn grid(&mut self, value: Value) -> Grid {
+    pub(super) fn grid(&mut self, value: Value) -> Grid {
         self.cells(value).chunks(self.ty(value).shape.matrix_sizes().1).map(<[Var]>::to_vec).collect()
     }
 
-    fn fail_at_pivot(&mut self, condition: Var, trap: Trap, pivot: usize, size: usize) {
+    pub(super) fn fail_at_pivot(&mut self, condition: Var, trap: Trap, pivot: usize, size: usize) {
         let numbers = [pivot, size].map(|number| self.out.int(number as i64));
         self.fail_if(condition, trap, &numbers);
     }
@@ -85,13 +83,13 @@ impl Lowering<'_> {
         self.arithmetic(Primitive::Abs, var, var)
     }
 
-    fn reciprocal(&mut self, var: Var) -> Var {
+    pub(super) fn reciprocal(&mut self, var: Var) -> Var {
         let one = self.out.number(self.out.data(var).element, 1.0);
         self.arithmetic(Primitive::Divide, one, var)
     }
 
     /// `total - a * b`
-    fn minus_product(&mut self, total: Var, a: Var, b: Var) -> Var {
+    pub(super) fn minus_product(&mut self, total: Var, a: Var, b: Var) -> Var {
         let negated = self.arithmetic(Primitive::Negate, a, a);
         self.plus_product(total, negated, b)
     }
@@ -151,7 +149,7 @@ impl Lowering<'_> {
     }
 
     /// Swaps row `step` with the one of `rivals` that `chosen` names, if any. Usually it names none.
-    fn swap_rows(&mut self, grid: &mut Grid, step: usize, chosen: Var, rivals: &[usize]) {
+    pub(super) fn swap_rows(&mut self, grid: &mut Grid, step: usize, chosen: Var, rivals: &[usize]) {
         if let Some(row) = self.out.value(chosen) {
             return grid.swap(step, row as usize);
         }
@@ -230,63 +228,6 @@ impl Lowering<'_> {
             }
         }
         upper
-    }
-
-    fn substitute(&mut self, factors: Value, method: Method, step: Step, mut rhs: Grid) -> Grid {
-        let (mut stored, size) = (self.grid(factors), rhs.len());
-        let extra_rows = stored.split_off(size);
-        let turned = transposed(&stored);
-        // Each sweep has its matrix, whether it uses the lower triangle, and whether the diagonal is all ones.
-        let sweeps = match (method, step) {
-            (Method::Lu, Step::Whole) => vec![(&stored, true, true), (&stored, false, false)],
-            (Method::Lu, _) => vec![(&turned, true, false), (&turned, false, true)],
-            (Method::Lower | Method::Upper, Step::Whole) => vec![(&stored, method == Method::Lower, false)],
-            (Method::Lower | Method::Upper, _) => vec![(&turned, method == Method::Upper, false)],
-            (_, Step::Forward) => vec![(&turned, true, false)],
-            (_, Step::Backward) => vec![(&stored, false, false)],
-            _ => vec![(&turned, true, false), (&stored, false, false)],
-        };
-        for pivot in (0..size).filter(|_| matches!(method, Method::Lower | Method::Upper)) {
-            let is_zero = self.compare_with(Comparison::Equal, stored[pivot][pivot], 0.0);
-            self.fail_at_pivot(is_zero, Trap::Singular, pivot, size);
-        }
-        let swap = |lowering: &mut Self, rhs: &mut Grid, step: usize| {
-            // A row whose multiplier is a known zero was no candidate for the pivot, but later swaps move multipliers.
-            let rivals: Vec<usize> =
-                (step + 1..size).filter(|&row| !lowering.out.is_zero(stored[row][step])).collect();
-            let is_exact = (step + 1..size)
-                .all(|later| lowering.out.value(extra_rows[0][later]).is_none_or(|row| row == later as f64));
-            let rivals = if is_exact { rivals } else { (step + 1..size).collect() };
-            lowering.swap_rows(rhs, step, extra_rows[0][step], &rivals);
-        };
-        (0..size)
-            .filter(|_| (method, step) == (Method::Lu, Step::Whole))
-            .for_each(|at| swap(self, &mut rhs, at));
-        // A column at a time, so that few variables are in use at once.
-        let mut columns = transposed(&rhs);
-        for column in &mut columns {
-            sweeps
-                .iter()
-                .for_each(|&(matrix, is_lower, is_unit)| self.sweep(matrix, is_lower, is_unit, column));
-        }
-        rhs = transposed(&columns);
-        (0..size)
-            .rev()
-            .filter(|_| method == Method::Lu && step != Step::Whole)
-            .for_each(|at| swap(self, &mut rhs, at));
-        rhs
-    }
-
-    fn sweep(&mut self, matrix: &Grid, is_lower: bool, is_unit: bool, column: &mut [Var]) {
-        let order: Vec<usize> =
-            if is_lower { (0..column.len()).collect() } else { (0..column.len()).rev().collect() };
-        for (done, &row) in order.iter().enumerate() {
-            let rest = order[..done]
-                .iter()
-                .fold(column[row], |rest, &at| self.minus_product(rest, matrix[row][at], column[at]));
-            let reciprocal = (!is_unit).then(|| self.reciprocal(matrix[row][row]));
-            column[row] = reciprocal.map_or(rest, |reciprocal| self.times(rest, reciprocal));
-        }
     }
 
     /// The diagonal of the factors, with a sign changed for each swap of rows.

@@ -24,6 +24,14 @@ impl Held {
     pub fn scalar(var: Var) -> Held {
         Held::Cells(Rc::new([var]))
     }
+
+    pub fn reads(&self, buffer: BufferId) -> bool {
+        match self {
+            Held::Cells(_) => false,
+            Held::Stored(own) => *own == buffer,
+            Held::Pulled(pull) => pull.reads(buffer),
+        }
+    }
 }
 
 #[derive(Clone, Default)]

@@ -11,10 +11,11 @@ mod product;
 mod records;
 mod reduce;
 mod scalar;
+mod solve;
 
 pub(crate) use scalar::is_one_instruction;
 
-use crate::code::{Address, Code, Home, Routine, Site, SiteId, Stmt, Task};
+use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
 use crate::writer::Writer;
 use crate::{Options, frame};
@@ -46,6 +47,7 @@ pub fn lower(program: &Program, options: Options) -> Code {
             held: SecondaryMap::new(),
             loops: Vec::new(),
             carried_forms: FxHashMap::default(),
+            shared: SecondaryMap::new(),
             destinations: Vec::new(),
             repeats: usize::from(id != Program::MAIN),
             is_main: id == Program::MAIN,
@@ -53,7 +55,7 @@ pub fn lower(program: &Program, options: Options) -> Code {
         };
         lowering.routine();
         let mut routine = lowering.out.routine;
-        let largest = frame::lay_out(&mut routine);
+        let largest = frame::lay_out(&mut routine, &lowering.shared);
         routine.frame_site = largest.map(|span| code.sites.push(Site { span, task: Task::Place }));
         code.routines[routine_of(id)] = routine;
     }
@@ -76,6 +78,8 @@ struct Lowering<'a> {
     loops: Vec<control::OpenLoop<'a>>,
     /// How each loop carries its values, as far as earlier tries have shown.
     carried_forms: FxHashMap<InstrId, Vec<control::Form>>,
+    /// The buffer whose memory a buffer uses, to save copying one to the other.
+    shared: SecondaryMap<BufferId, Option<BufferId>>,
     /// Where the function's array results go.
     destinations: Vec<Option<Address>>,
     /// The loops and calls around the code being written.

@@ -76,16 +76,34 @@ impl<'a, T: Real> Direct<'a, T> {
         assert!(
             cols.start + (C - 1) * V::LANES < cols.end && V::LANES <= cols.end && cols.end <= self.out.cols()
         );
-        let (rows, mut row) = (self.out.rows(), 0);
-        while row + TILE_ROWS <= rows {
-            self.tiles::<V, TILE_ROWS, C>(row, cols.clone());
-            row += TILE_ROWS;
+        for row in (0..self.out.rows()).step_by(TILE_ROWS) {
+            self.row_of_tiles::<V, C>(row, cols.clone());
         }
-        match rows - row {
-            0 => {}
+    }
+
+    /// The upper triangle of a square of at most `C` vectors: each tile leaves out the vectors before the diagonal.
+    #[inline(always)]
+    pub fn upper_strip<V: Vector<Scalar = T>, const C: usize>(&mut self) {
+        let size = self.out.cols();
+        assert!(size == self.out.rows() && (V::LANES..=C * V::LANES).contains(&size));
+        for row in (0..size).step_by(TILE_ROWS) {
+            let vectors = (size - row).div_ceil(V::LANES);
+            let cols = size.saturating_sub(vectors * V::LANES)..size;
+            match vectors {
+                1 => self.row_of_tiles::<V, 1>(row, cols),
+                2 => self.row_of_tiles::<V, 2>(row, cols),
+                _ => self.row_of_tiles::<V, C>(row, cols),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn row_of_tiles<V: Vector<Scalar = T>, const C: usize>(&mut self, row: usize, cols: Range<usize>) {
+        match self.out.rows() - row {
             1 => self.tiles::<V, 1, C>(row, cols),
             2 => self.tiles::<V, 2, C>(row, cols),
-            _ => self.tiles::<V, 3, C>(row, cols),
+            3 => self.tiles::<V, 3, C>(row, cols),
+            _ => self.tiles::<V, TILE_ROWS, C>(row, cols),
         }
     }
 

@@ -110,7 +110,11 @@ unsafe extern "C" fn one_strip<V: Vector, const C: usize>(
             let mut operands = unsafe { Operands::new(plan, out, left, right) };
             let cols = operands.plan.cols;
             assert!(cols <= C * V::LANES);
-            operands.direct(None).strips::<V, C>(0..cols);
+            if operands.plan.symmetric && C > 1 {
+                operands.direct(None).upper_strip::<V, C>();
+            } else {
+                operands.direct(None).strips::<V, C>(0..cols);
+            }
             operands.finish();
         },
     )
