@@ -117,7 +117,7 @@ impl Address {
     }
 }
 
-/// None of these can fail. Operands have the lanes of the result, except under `Splat`, `Lane` and `Any`.
+/// None of these can fail. Operands have the lanes of the result, except where they move lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     Copy(Var),
@@ -131,6 +131,10 @@ pub enum Expr {
     Select([Var; 3]),
     Splat(Var),
     Lane(Var, u8),
+    /// A vector, and a scalar to replace one of its lanes.
+    Insert([Var; 2], u8),
+    /// Each lane's place among the lanes of two vectors.
+    Shuffle([Var; 2], [u8; Expr::MOST_SHUFFLED]),
     Any(Var),
     Load(Address),
     AddressOf(Address),
@@ -230,12 +234,18 @@ pub enum Stmt {
 }
 
 impl Expr {
+    pub const MOST_SHUFFLED: usize = 4;
+
     pub fn operands(&self) -> impl Iterator<Item = Var> {
         let (vars, address) = match self {
             Expr::Copy(var) | Expr::Convert(var) | Expr::Splat(var) | Expr::Lane(var, _) | Expr::Any(var) => {
                 (std::slice::from_ref(var), None)
             }
-            Expr::Map(_, vars) | Expr::Compare(_, vars) | Expr::Below(vars) => (&vars[..], None),
+            Expr::Map(_, vars)
+            | Expr::Insert(vars, _)
+            | Expr::Shuffle(vars, _)
+            | Expr::Compare(_, vars)
+            | Expr::Below(vars) => (&vars[..], None),
             Expr::MultiplyAdd(vars) | Expr::Select(vars) => (&vars[..], None),
             Expr::Load(address) | Expr::AddressOf(address) => (&[][..], Some(address)),
             Expr::Routine(_) => (&[][..], None),

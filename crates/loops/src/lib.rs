@@ -7,6 +7,7 @@
 
 mod code;
 mod frame;
+mod lanes;
 mod lower;
 mod pull;
 mod survey;

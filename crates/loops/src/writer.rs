@@ -23,14 +23,16 @@ pub(crate) struct Writer {
     pub routine: Routine,
     levels: Vec<Level>,
     depths: SecondaryMap<Var, usize>,
+    /// The expression of each variable that `pure` made, and the state of memory then.
+    origins: SecondaryMap<Var, Option<(Expr, usize)>>,
     constants: FxHashMap<(Element, u64), Var>,
     memory_state: usize,
 }
 
 impl Writer {
     pub fn new() -> Writer {
-        let (routine, levels, depths, constants) = Default::default();
-        let mut writer = Writer { routine, levels, depths, constants, memory_state: 1 };
+        let (routine, levels, depths, origins, constants) = Default::default();
+        let mut writer = Writer { routine, levels, depths, origins, constants, memory_state: 1 };
         writer.open(true);
         writer
     }
@@ -144,9 +146,15 @@ impl Writer {
         let depth = earliest.max(self.levels.iter().rposition(|level| level.is_barrier).unwrap_or(0));
         let var = self.var(element, lanes, VarKind::Fixed);
         self.depths[var] = depth;
+        self.origins[var] = Some((expr, self.memory_state));
         self.levels[depth].known.insert(key, var);
         self.routine.blocks[self.levels[depth].block].push(Stmt::Set(var, expr));
         var
+    }
+
+    /// A variable's expression, and whether memory is as it was then.
+    pub fn origin(&self, var: Var) -> Option<(Expr, bool)> {
+        self.origins[var].map(|(expr, state)| (expr, state == self.memory_state))
     }
 
     /// From here on, a load is not the same as any earlier one.
@@ -169,11 +177,6 @@ impl Writer {
     pub fn read(&mut self, var: Var) -> Var {
         let VarData { element, lanes, kind } = self.data(var);
         if kind == VarKind::Mutable { self.fresh(element, lanes, Expr::Copy(var)) } else { var }
-    }
-
-    pub fn splat(&mut self, var: Var, lanes: usize) -> Var {
-        let data = self.data(var);
-        if data.lanes == lanes { var } else { self.pure(data.element, lanes, Expr::Splat(var)) }
     }
 
     fn widen<const N: usize>(&mut self, vars: [Var; N]) -> ([Var; N], usize) {

@@ -3,8 +3,8 @@
 use crate::host;
 use crate::translate::{Translator, memory, type_of};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F64, I8, I64};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::types::{F32, F64, I8, I8X16, I64};
+use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value};
 use cranelift_module::Module;
 use ir::Comparison;
 use ir::ops::{Primitive, RealRule};
@@ -59,6 +59,19 @@ impl Translator<'_> {
             Expr::Lane(var, lane) => {
                 let vector = self.get(var);
                 self.builder.ins().extractlane(vector, lane)
+            }
+            Expr::Insert(args, lane) => {
+                let [vector, scalar] = self.all(args);
+                self.builder.ins().insertlane(vector, scalar, lane)
+            }
+            Expr::Shuffle(args, picks) => {
+                let size = ty.lane_type().bytes() as u8;
+                let bytes = picks[..result.lanes].iter().flat_map(|pick| pick * size..(pick + 1) * size);
+                let mask = self.builder.func.dfg.immediates.push(bytes.collect());
+                let order = MemFlagsData::new().with_endianness(Endianness::Little);
+                let [a, b] = self.all(args).map(|vector| self.builder.ins().bitcast(I8X16, order, vector));
+                let shuffled = self.builder.ins().shuffle(a, b, mask);
+                self.builder.ins().bitcast(ty, order, shuffled)
             }
             Expr::Any(var) => {
                 let mask = self.get(var);

@@ -26,7 +26,7 @@ pub(crate) enum Kind {
     Shifted,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub(crate) struct Factor {
     pub value: Value,
     pub kind: Kind,
@@ -35,7 +35,24 @@ pub(crate) struct Factor {
     pub symmetric: bool,
 }
 
+impl PartialEq for Factor {
+    fn eq(&self, other: &Factor) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl std::hash::Hash for Factor {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
 impl Factor {
+    /// A sum is the same matrix whether or not its chain may multiply it out.
+    fn identity(self) -> (Value, Kind, bool) {
+        (self.value, if self.kind == Kind::Shifted { Kind::Dense } else { self.kind }, self.transposed)
+    }
+
     pub fn dense(value: Value) -> Factor {
         Factor { value, kind: Kind::Dense, transposed: false, symmetric: false }
     }
@@ -314,7 +331,7 @@ impl Algebra<'_> {
                 signs.fold(core.definiteness.min(Definiteness::Semidefinite), Definiteness::min);
             return Facts { symmetric: true, definiteness, ..facts };
         }
-        let symmetric = factors.iter().position(|factor| factor.kind == Kind::Shifted).is_some_and(|at| {
+        let symmetric = (0..factors.len()).filter(|&at| factors[at].kind == Kind::Shifted).any(|at| {
             let terms = self.terms(factors[at]).map(|term| term.between(&factors[..at], &factors[at + 1..]));
             terms.iter().all(|term| is_palindrome(&term.factors))
         });

@@ -57,10 +57,7 @@ impl Lowering<'_> {
         match &pull.nodes[..] {
             _ if self.survey.is_deferred(instr.result()) => Held::Pulled(Rc::new(pull)),
             [Node::Scalar(var)] if is_small(ty) => Held::Cells(vec![*var; ty.shape.elements()].into()),
-            [Node::View(view)] if is_small(ty) => {
-                let addresses = (0..ty.shape.elements()).map(|position| view.address(&pull.dims, position));
-                Held::Cells(addresses.map(|at| self.out.pure(ty.element, 1, Expr::Load(at))).collect())
-            }
+            [Node::View(view)] if is_small(ty) => Held::Cells(self.load_cells(view, &pull.dims).into()),
             _ => {
                 let buffer = self.reusable(instr, &pull).unwrap_or_else(|| self.allocate(ty));
                 self.store(pull, self.whole(buffer, ty));

@@ -4,11 +4,14 @@ use super::{Held, Lowering};
 use crate::code::Var;
 use crate::survey::is_small;
 use ir::ops::{Arrange, Indexing, Primitive};
-use ir::{Element, Instr, Kernel, Op};
+use ir::{Element, Instr, Kernel, Op, Type};
 use runtime::Array;
+use std::ops::Range;
 
 /// With more elements, work that starts and ends in memory is left to a vector loop.
 const FEW_ELEMENTS: usize = 16;
+/// In shorter rows, moving lanes takes longer than vectors save.
+const SHORTEST_GROUPED: usize = 4;
 
 impl Lowering<'_> {
     pub(super) fn on_cells(&mut self, instr: &Instr) -> Option<Held> {
@@ -21,7 +24,11 @@ impl Lowering<'_> {
             || (0..instr.args.len()).all(|at| is_stored(at) || self.ty(instr.args[at]).is_scalar());
         let cells = match &instr.op {
             op if op.is_elementwise() && count > FEW_ELEMENTS && is_in_memory() => return None,
-            op if op.is_elementwise() => (0..count).map(|position| self.element(instr, position)).collect(),
+            op if op.is_elementwise() => self
+                .groups(self.ty(instr.result()))
+                .into_iter()
+                .flat_map(|group| self.elements(instr, group))
+                .collect(),
             Op::Arrange(Arrange::AddDiagonal) if count <= FEW_ELEMENTS || !is_stored(0) => {
                 self.add_diagonal(instr)
             }
@@ -43,6 +50,59 @@ impl Lowering<'_> {
             _ => return None,
         };
         Some(Held::Cells(cells.into()))
+    }
+
+    /// The elements of an array, in runs that fill a vector, and the rest of each row one by one.
+    pub(super) fn groups(&self, ty: &Type) -> Vec<Range<usize>> {
+        let length = ty.shape.sizes().last().copied().unwrap_or(1).max(1);
+        let row = self.row_groups(length, ty.element);
+        let starts = (0..ty.shape.elements()).step_by(length);
+        starts.flat_map(|start| row.iter().map(move |group| start + group.start..start + group.end)).collect()
+    }
+
+    pub(super) fn row_groups(&self, length: usize, element: Element) -> Vec<Range<usize>> {
+        let lanes = self.options.vector_bytes / element.storage().size();
+        let whole = if element.is_real() && self.repeats > 0 && length >= SHORTEST_GROUPED {
+            length / lanes * lanes
+        } else {
+            0
+        };
+        (0..whole)
+            .step_by(lanes)
+            .map(|at| at..at + lanes)
+            .chain((whole..length).map(|at| at..at + 1))
+            .collect()
+    }
+
+    /// Takes a group at once if its operands are vectors already, or if the operation is slow.
+    fn elements(&mut self, instr: &Instr, group: Range<usize>) -> Vec<Var> {
+        let mut operands = Vec::new();
+        for &arg in instr.args.iter().filter(|_| group.len() > 1) {
+            let positions = if self.ty(arg).is_scalar() { 0..1 } else { group.clone() };
+            operands.push(positions.map(|position| self.cell(arg, position)).collect::<Vec<_>>());
+        }
+        let last = operands.last().filter(|cells| cells.len() == 1).map(|cells| cells[0]);
+        let is_worthwhile = match instr.op {
+            _ if operands.is_empty() || operands.iter().flatten().any(|&cell| self.out.is_zero(cell)) => {
+                false
+            }
+            Op::Map(Primitive::Divide | Primitive::Sqrt)
+                if self.ty(instr.result()).shape.elements() > SHORTEST_GROUPED =>
+            {
+                true
+            }
+            Op::Map(primitive) => {
+                self.has_vector_form(primitive, last)
+                    && operands.iter().any(|cells| cells.len() > 1 && self.out.joins_freely(cells))
+            }
+            _ => false,
+        };
+        if !is_worthwhile {
+            return group.map(|position| self.element(instr, position)).collect();
+        }
+        let args: Vec<Var> = operands.iter().map(|cells| self.out.join(cells)).collect();
+        let result = self.compute(&instr.op, &args, self.ty(instr.result()).element);
+        self.out.split(result)
     }
 
     fn element(&mut self, instr: &Instr, position: usize) -> Var {

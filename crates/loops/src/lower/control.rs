@@ -16,9 +16,17 @@ const CARRIED_CELLS: usize = 16;
 /// How a loop carries a value.
 #[derive(Clone, PartialEq)]
 pub(super) enum Form {
-    /// Whether each element is always zero.
-    Cells(Vec<bool>),
+    Cells(Vec<Entry>),
     Stored,
+}
+
+/// How a loop carries an element, from the most hopeful to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Entry {
+    Zero,
+    Scalar,
+    /// With its neighbours, in a vector.
+    Lane,
 }
 
 /// One way into a merge: the block that it ends, and what it brings, with whether its buffer is free to keep.
@@ -30,7 +38,7 @@ pub(super) struct OpenLoop<'a> {
     depth: usize,
     /// Buffers from this one on are the body's own.
     first_buffer: BufferId,
-    /// Mutable cells or a buffer for each carried value.
+    /// For each carried value, a buffer, or mutable scalars and vectors that cover its elements in order.
     places: Vec<Held>,
     breaks: Vec<Arrival>,
 }
@@ -163,7 +171,10 @@ impl<'a> Lowering<'a> {
     fn define_from(&mut self, values: &[Value], places: &[Held]) {
         for (&value, place) in values.iter().zip(places) {
             let held = match place {
-                Held::Cells(cells) => Held::Cells(cells.iter().map(|&cell| self.out.read(cell)).collect()),
+                Held::Cells(slots) => {
+                    let vars: Vec<Var> = slots.iter().map(|&slot| self.out.read(slot)).collect();
+                    Held::Cells(vars.into_iter().flat_map(|var| self.out.split(var)).collect())
+                }
                 stored => stored.clone(),
             };
             self.define(value, held);
@@ -178,10 +189,17 @@ impl<'a> Lowering<'a> {
             let ty = self.ty(like);
             match (place, value) {
                 (Held::Cells(slots), value) => {
-                    for (position, &slot) in slots.iter().enumerate() {
-                        if self.out.data(slot).kind == VarKind::Mutable {
-                            let cell = self.cell_of(&value, ty.element, position);
-                            self.out.set(slot, cell);
+                    let mut positions = 0..;
+                    for &slot in slots.iter() {
+                        let data = self.out.data(slot);
+                        let cells = positions
+                            .by_ref()
+                            .take(data.lanes)
+                            .map(|at| self.cell_of(&value, ty.element, at));
+                        let cells: Vec<Var> = cells.collect();
+                        if data.kind == VarKind::Mutable {
+                            let joined = self.out.join(&cells);
+                            self.out.set(slot, joined);
                         }
                     }
                 }
@@ -225,9 +243,14 @@ impl<'a> Lowering<'a> {
         let ty = self.ty(value);
         let Held::Cells(cells) = self.held(value) else { return Form::Stored };
         let is_structural = !self.options.exact && !ty.is_scalar() && ty.element.is_real();
-        let zeros: Vec<bool> = cells.iter().map(|&cell| is_structural && self.out.is_zero(cell)).collect();
-        let is_many = zeros.iter().filter(|is_zero| !**is_zero).count() > CARRIED_CELLS;
-        if is_many && self.slot(value).spilled.is_some() { Form::Stored } else { Form::Cells(zeros) }
+        let entry = |&cell: &Var| match cell {
+            _ if is_structural && self.out.is_zero(cell) => Entry::Zero,
+            _ if is_structural && self.out.is_lane(cell) => Entry::Lane,
+            _ => Entry::Scalar,
+        };
+        let entries: Vec<Entry> = cells.iter().map(entry).collect();
+        let is_many = entries.iter().filter(|&&entry| entry != Entry::Zero).count() > CARRIED_CELLS;
+        if is_many && self.slot(value).spilled.is_some() { Form::Stored } else { Form::Cells(entries) }
     }
 
     /// Makes the loop's forms ones that can also hold these values.
@@ -235,8 +258,8 @@ impl<'a> Lowering<'a> {
         let known = self.carried_forms.entry(looping.id).or_insert_with(|| forms.clone());
         for (known, form) in known.iter_mut().zip(forms) {
             match (known, form) {
-                (Form::Cells(zeros), Form::Cells(also)) => {
-                    zeros.iter_mut().zip(also).for_each(|(zero, also)| *zero &= also)
+                (Form::Cells(entries), Form::Cells(also)) => {
+                    entries.iter_mut().zip(also).for_each(|(entry, also)| *entry = also.max(*entry));
                 }
                 (known, _) => *known = Form::Stored,
             }
@@ -292,7 +315,7 @@ impl<'a> Lowering<'a> {
         let starts = &instr.args[skipped..];
         let forms = starts.iter().map(|&start| match self.form(start) {
             Form::Stored if is_small(self.ty(start)) => {
-                Form::Cells(vec![false; self.ty(start).shape.elements()])
+                Form::Cells(vec![Entry::Scalar; self.ty(start).shape.elements()])
             }
             form => form,
         });
@@ -304,16 +327,7 @@ impl<'a> Lowering<'a> {
                     let taken = self.consumable(instr, skipped + position, &[]);
                     Held::Stored(taken.unwrap_or_else(|| self.allocate(self.ty(start))))
                 }
-                Form::Cells(zeros) => {
-                    let element = self.ty(start).element;
-                    let zero = self.out.number(element, 0.0);
-                    Held::Cells(
-                        zeros
-                            .iter()
-                            .map(|&it| if it { zero } else { self.out.var(element, 1, VarKind::Mutable) })
-                            .collect(),
-                    )
-                }
+                Form::Cells(entries) => self.carried_cells(entries, self.ty(start)),
             });
             let places = places.collect();
             let attempt = self.loop_body(instr, places);
@@ -333,6 +347,22 @@ impl<'a> Lowering<'a> {
         };
         self.out.push(Stmt::Loop(open.body));
         self.define_from(&instr.results, &places);
+    }
+
+    fn carried_cells(&mut self, entries: &[Entry], ty: &Type) -> Held {
+        let (zero, mut slots) = (self.out.number(ty.element, 0.0), Vec::new());
+        self.repeats += 1;
+        for group in self.groups(ty).into_iter().map(|group| &entries[group]) {
+            if group.iter().all(|&entry| entry == Entry::Lane) {
+                slots.push(self.out.var(ty.element, group.len(), VarKind::Mutable));
+            } else {
+                slots.extend(group.iter().map(|&it| {
+                    if it == Entry::Zero { zero } else { self.out.var(ty.element, 1, VarKind::Mutable) }
+                }));
+            }
+        }
+        self.repeats -= 1;
+        Held::Cells(slots.into())
     }
 
     /// Returns the loop, and the counter of a `for`.

@@ -154,18 +154,40 @@ impl Lowering<'_> {
             return self.out.buffer(Home::Constant(array), ty.bytes(), self.span);
         }
         let buffer = self.allocate(ty);
-        self.store_cells(
-            cells,
-            &View::dense(Address::start(buffer), &[cells.len()], ty.element),
-            &[cells.len()],
-        );
+        self.store_cells(cells, &self.whole(buffer, ty), &ty.shape.sizes());
         buffer
     }
 
     pub(super) fn store_cells(&mut self, cells: &[Var], target: &View, dims: &[usize]) {
-        for (position, &cell) in cells.iter().enumerate() {
-            self.out.push(Stmt::Store(target.address(dims, position), cell));
+        let mut stores = Vec::new();
+        for group in self.contiguous_groups(target, dims) {
+            let is_vector = cells[group.clone()].iter().any(|&cell| self.out.is_lane(cell))
+                || self.out.joins_freely(&cells[group.clone()]);
+            for (part, position) in
+                cells[group.clone()].chunks(if is_vector { group.len() } else { 1 }).zip(group)
+            {
+                stores.push(Stmt::Store(target.address(dims, position), self.out.join(part)));
+            }
         }
+        stores.into_iter().for_each(|store| self.out.push(store));
+        self.out.forget_loads();
+    }
+
+    pub(super) fn load_cells(&mut self, view: &View, dims: &[usize]) -> Vec<Var> {
+        let groups = self.contiguous_groups(view, dims).into_iter();
+        let cells = groups.flat_map(|group| {
+            let loaded =
+                self.out.pure(view.element, group.len(), Expr::Load(view.address(dims, group.start)));
+            self.out.split(loaded)
+        });
+        cells.collect()
+    }
+
+    fn contiguous_groups(&self, view: &View, dims: &[usize]) -> Vec<std::ops::Range<usize>> {
+        if view.strides.last() == Some(&1) {
+            return self.groups(&Type { element: view.element, shape: ir::Shape::of_sizes(dims) });
+        }
+        (0..dims.iter().product()).map(|position| position..position + 1).collect()
     }
 
     pub(super) fn pull(&mut self, value: Value) -> Pull {

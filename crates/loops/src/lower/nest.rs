@@ -283,10 +283,7 @@ impl Lowering<'_> {
         let whole = row.length / lanes * lanes;
         totals.extend((looped..whole).step_by(lanes).map(|at| self.evaluate(row, root, (None, at), lanes)));
         let vector = self.in_pairs(primitive, totals);
-        let mut scalars: Vec<Var> = match lanes {
-            1 => vec![vector],
-            _ => (0..lanes).map(|lane| self.out.pure(element, 1, Expr::Lane(vector, lane as u8))).collect(),
-        };
+        let mut scalars = self.out.split(vector);
         scalars.extend((whole..row.length).map(|at| self.evaluate(row, root, (None, at), 1)));
         self.in_pairs(primitive, scalars)
     }

@@ -7,11 +7,27 @@ use crate::survey::is_small;
 use ir::ops::Product;
 use ir::{Element, Instr, Value};
 use runtime::linalg::{self, Accumulate, SmallPlan};
+use std::ops::Range;
 
-/// The most multiplications to write out: outside loops, on factors in memory, and on factors in variables.
+/// The most multiplications, of scalars or vectors, to write out: outside loops, and inside.
 const UNROLLED_ONCE: usize = 16;
-const UNROLLED_FROM_MEMORY: usize = 72;
-const UNROLLED: usize = 256;
+const UNROLLED: usize = 160;
+
+/// A factor of a product.
+struct Side {
+    value: Value,
+    held: Held,
+    /// Along the axis that the result keeps.
+    length: usize,
+    /// Between elements along the inner axis, and along the kept one.
+    steps: (usize, usize),
+}
+
+impl Side {
+    fn position(&self, step: usize, along: usize) -> usize {
+        step * self.steps.0 + along * self.steps.1
+    }
+}
 
 /// The rows, the inner length and the columns.
 type Sizes = (usize, usize, usize);
@@ -31,62 +47,91 @@ impl Lowering<'_> {
         instr: &Instr,
         (rows, inner, columns): Sizes,
     ) -> Option<Held> {
-        if !instr.args.iter().chain(&instr.results).all(|&value| is_small(self.ty(value))) {
+        let (ty, limit) = (self.ty(instr.result()), if self.repeats == 0 { UNROLLED_ONCE } else { UNROLLED });
+        let is_readable = |&arg: &Value| {
+            self.ty(arg).shape.elements() <= 4 * limit.max(ir::SMALL_ELEMENTS)
+                && !matches!(self.held(arg), Held::Pulled(_))
+        };
+        if !is_small(ty) || !instr.args.iter().all(is_readable) {
             return None;
         }
-        let (left, right) = (instr.args[0], instr.args[1]);
-        let at_left = |row: usize, step: usize| {
-            if product.transposed[0] { step * rows + row } else { row * inner + step }
+        // Each row of the result is a sum of scaled rows. One column is taken as one row, with the factors swapped.
+        let mut sides = [(0, rows), (1, columns)].map(|(at, length)| {
+            let steps = if product.transposed[at] == (at == 0) { (length, 1) } else { (1, inner) };
+            Side { value: instr.args[at], held: self.held(instr.args[at]), length, steps }
+        });
+        if columns == 1 {
+            sides.reverse();
+        }
+        let [scales, mut summed] = sides;
+        let is_dense = (0..inner * summed.length).all(|at| !self.is_known_zero(summed.value, at));
+        let groups = if is_dense {
+            self.row_groups(summed.length, ty.element)
+        } else {
+            (0..summed.length).map(|at| at..at + 1).collect()
         };
-        let at_right = |step: usize, column: usize| {
-            if product.transposed[1] { column * inner + step } else { step * columns + column }
-        };
-        let entries = (0..rows * columns).map(|at| (at / columns, at % columns));
-        let terms =
-            entries.filter(|(row, column)| !product.form.symmetric || column <= row).map(|(row, column)| {
-                let terms = (0..inner).map(|step| (step, at_left(row, step), at_right(step, column)));
-                let terms =
-                    terms.filter(|&(_, a, b)| !self.is_known_zero(left, a) && !self.is_known_zero(right, b));
-                (row, column, terms.collect::<Vec<_>>())
-            });
-        let terms: Vec<_> = terms.collect();
-        let is_stored = |value: Value| matches!(self.held(value), Held::Stored(_));
-        let limit = match self.repeats {
-            0 => UNROLLED_ONCE,
-            _ if is_stored(left) && is_stored(right) => UNROLLED_FROM_MEMORY,
-            _ => UNROLLED,
-        };
-        if terms.iter().map(|(_, _, terms)| terms.len()).sum::<usize>() > limit {
+        let mut sums = Vec::new();
+        for (row, group) in (0..scales.length).flat_map(|row| groups.iter().map(move |group| (row, group))) {
+            let is_zero =
+                |side: &Side, step, along| self.is_known_zero(side.value, side.position(step, along));
+            let steps = (0..inner)
+                .filter(|&step| !is_zero(&scales, step, row) && !is_zero(&summed, step, group.start));
+            sums.extend(
+                (!product.form.symmetric || group.start <= row)
+                    .then(|| (row, group.clone(), steps.collect::<Vec<_>>())),
+            );
+        }
+        if sums.iter().map(|(_, _, steps)| steps.len()).sum::<usize>() > limit {
             return None;
         }
-        let zero = self.out.number(self.ty(left).element, 0.0);
+        let is_invariant =
+            matches!(summed.held, Held::Stored(_)) && self.slot(summed.value).depth < self.out.depth();
+        if groups.len() < summed.length && summed.steps.1 != 1 && is_invariant {
+            (summed.held, summed.steps) =
+                (Held::Stored(self.turned(summed.value).buffer), (summed.length, 1));
+        }
+        let zero = self.out.number(ty.element, 0.0);
         let mut cells = vec![zero; rows * columns];
-        for (row, column, terms) in terms {
+        for (row, group, steps) in sums {
             let mut total = zero;
-            for (step, a, b) in terms {
-                let (mut a, b) = (self.cell(left, a), self.cell(right, b));
+            for step in steps {
+                let mut scale = self.cell_of(&scales.held, ty.element, scales.position(step, row));
                 if product.weighted {
                     let weight = self.cell(instr.args[2], step);
-                    a = self.times(a, weight);
+                    scale = self.times(scale, weight);
                 }
-                total = self.plus_product(total, a, b);
+                let parts: Vec<Var> = group
+                    .clone()
+                    .map(|at| self.cell_of(&summed.held, ty.element, summed.position(step, at)))
+                    .collect();
+                let part = self.out.join(&parts);
+                total = self.plus_product(total, scale, part);
             }
-            cells[row * columns + column] = self.onto_addend(product, instr, row * columns + column, total);
-            if product.form.symmetric {
-                cells[column * columns + row] = cells[row * columns + column];
-            }
+            let positions = row * summed.length + group.start..row * summed.length + group.end;
+            let total = self.onto_addend(product, instr, positions.clone(), total);
+            cells[positions]
+                .iter_mut()
+                .zip(self.out.split(total).into_iter().cycle())
+                .for_each(|(cell, lane)| *cell = lane);
+        }
+        for (row, column) in
+            (0..rows * columns).map(|at| (at / columns, at % columns)).filter(|_| product.form.symmetric)
+        {
+            cells[row * columns + column] = cells[row.max(column) * columns + row.min(column)];
         }
         Some(Held::Cells(cells.into()))
     }
 
     /// The addend comes last, so that a small correction to it is rounded once.
-    fn onto_addend(&mut self, product: Product, instr: &Instr, position: usize, total: Var) -> Var {
-        let Some(addend) = product.addend().map(|at| self.cell(instr.args[at], position)) else {
+    fn onto_addend(&mut self, product: Product, instr: &Instr, positions: Range<usize>, total: Var) -> Var {
+        let Some(addend) = product.addend() else {
             // A product starts at +0, and only a scalar's zero shows its sign.
             let zero = self.out.number(self.out.data(total).element, 0.0);
             let is_scalar = self.ty(instr.result()).is_scalar();
             return if is_scalar { self.arithmetic(ir::ops::Primitive::Add, total, zero) } else { total };
         };
+        let cells: Vec<Var> = positions.map(|position| self.cell(instr.args[addend], position)).collect();
+        let addend = self.out.join(&cells);
         if product.form.accumulate == Accumulate::Add {
             self.plus(addend, total)
         } else {
@@ -121,7 +166,7 @@ impl Lowering<'_> {
                 if let Held::Cells(cells) = lowering.held(matrix) {
                     let turned: Vec<Var> =
                         (0..cells.len()).map(|at| cells[at % rows * columns + at / rows]).collect();
-                    return lowering.spill(&turned, ty);
+                    return lowering.spill(&turned, &ty.with_shape(ty.shape.transposed()));
                 }
                 let view = View {
                     at: lowering.dense(matrix),

@@ -94,6 +94,13 @@ impl Lowering<'_> {
             (Primitive::Multiply | Primitive::Scale | Primitive::Divide | Primitive::Power, _, Some(1.0)) => {
                 a
             }
+            // The reciprocal of a power of two is exact, and so the quotient is the same.
+            (Primitive::Divide, _, Some(divisor))
+                if divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs()) =>
+            {
+                let reciprocal = out.number(out.data(a).element, 1.0 / divisor);
+                out.map(Primitive::Multiply, a, reciprocal)
+            }
             (Primitive::Power, _, Some(-1.0)) => {
                 let one = out.number(out.data(a).element, 1.0);
                 out.map(Primitive::Divide, one, a)
@@ -119,10 +126,7 @@ impl Lowering<'_> {
         }
         let any = self.out.pure(Element::Bool, 1, Expr::Any(is_outside));
         self.out.open(true);
-        for lane in 0..data.lanes {
-            let lane = self.out.pure(data.element, 1, Expr::Lane(argument, lane as u8));
-            self.check_domain(primitive, lane);
-        }
+        self.out.split(argument).into_iter().for_each(|lane| self.check_domain(primitive, lane));
         self.out.close_when(any, true);
     }
 
