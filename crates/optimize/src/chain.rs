@@ -207,6 +207,9 @@ impl Algebra<'_> {
         match node.op {
             _ if self.definitions.is_identity(value) => {}
             Op::Arrange(Arrange::Transpose) => self.flatten(args[0], !transposed, state),
+            Op::Linear(Linear::Inverse) if (self.is_computed)(value) && is_worth_keeping(shape) => {
+                state.chain.factors.push(plain);
+            }
             Op::Linear(Linear::Inverse) => self.inverse(args[0], transposed, state),
             Op::Linear(op @ (Linear::Product(_) | Linear::Solve)) => {
                 let start = state.chain.factors.len();
@@ -337,6 +340,12 @@ impl Algebra<'_> {
         });
         Facts { symmetric, ..facts }
     }
+}
+
+/// Whether an inverse that the text asks for, and that a loop applies again and again, is kept as a matrix.
+/// A small solve is a chain of dependent steps, and takes several times as long as a product.
+pub(crate) fn is_worth_keeping(inverse: &Shape) -> bool {
+    inverse.matrix_sizes().0 <= 64
 }
 
 /// Whether a chain sees through a power with this exponent.

@@ -54,7 +54,10 @@ impl Survey<'_> {
             let is_deferred = self.is_deferrable(instr);
             let is_sum = matches!(instr.op, Op::Reduce(reduce) if reduce.reduction == Reduction::Sum);
             for &arg in &instr.args {
-                _ = !is_deferred && !is_sum && self.usage.needed.insert(arg);
+                let is_kept_inverse = self.definitions.op(arg) == Some(&Op::Linear(Linear::Inverse))
+                    && self.usage.depths[arg] < Some(depth)
+                    && crate::chain::is_worth_keeping(&self.values[arg].shape);
+                _ = (is_kept_inverse || (!is_deferred && !is_sum)) && self.usage.needed.insert(arg);
                 _ = self.unread[arg].take() != Some(here) && self.usage.shared.insert(arg);
             }
             let inner = depth + usize::from(instr.op.is_loop() || instr.op == Op::Build);
