@@ -12,6 +12,8 @@ const OPENED_LIMIT: usize = 96;
 const UNROLLED_POWER: i64 = 4;
 /// Once a chain is this long, it no longer opens matrices that exist already.
 const SHORT_CHAIN: usize = 12;
+/// Products with other uses that one chain opens. Each use plans them again, so a long run of them is cut short.
+const REOPENED_LIMIT: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -92,6 +94,10 @@ pub(crate) struct Chain {
     pub written: Vec<[usize; 3]>,
     /// Whether a `Q' * Q` was dropped.
     pub has_cancelled: bool,
+    /// Whether the text multiplies by an inverse, rather than solving.
+    pub inverts: bool,
+    /// How many of its products have other uses too.
+    pub reopened: usize,
 }
 
 impl Chain {
@@ -113,6 +119,9 @@ pub(crate) struct Algebra<'a> {
     pub definitions: &'a Definitions,
     pub facts: &'a FactTable,
     pub is_computed: &'a dyn Fn(Value) -> bool,
+    pub is_shared: &'a dyn Fn(Value) -> bool,
+    /// Whether a product that exists already is opened into its factors.
+    pub opens_computed: bool,
 }
 
 struct Flattening {
@@ -190,6 +199,13 @@ impl Algebra<'_> {
         else {
             return state.chain.factors.push(plain);
         };
+        let is_product = matches!(node.op, Op::Linear(Linear::Product(_) | Linear::Solve | Linear::Power));
+        if is_product && !is_root && ((self.is_computed)(value) || (self.is_shared)(value)) {
+            state.chain.reopened += 1;
+            if state.chain.reopened > REOPENED_LIMIT || (!self.opens_computed && (self.is_computed)(value)) {
+                return state.chain.factors.push(plain);
+            }
+        }
         state.room -= 1;
         let args = &node.args;
         let scaled = match node.op {
@@ -210,7 +226,10 @@ impl Algebra<'_> {
             Op::Linear(Linear::Inverse) if (self.is_computed)(value) && is_worth_keeping(shape) => {
                 state.chain.factors.push(plain);
             }
-            Op::Linear(Linear::Inverse) => self.inverse(args[0], transposed, state),
+            Op::Linear(Linear::Inverse) => {
+                state.chain.inverts = true;
+                self.inverse(args[0], transposed, state);
+            }
             Op::Linear(op @ (Linear::Product(_) | Linear::Solve)) => {
                 let start = state.chain.factors.len();
                 let ends = [0, 1].map(|step| {
@@ -227,6 +246,7 @@ impl Algebra<'_> {
                     (0..count).for_each(|_| self.flatten(args[0], transposed, state))
                 }
                 Some(count @ ..0) if count >= -UNROLLED_POWER => {
+                    state.chain.inverts = true;
                     (count..0).for_each(|_| self.inverse(args[0], transposed, state));
                 }
                 Some(count @ 0..) => state.chain.factors.push(leaf(Kind::Power(count))),
@@ -292,10 +312,8 @@ impl Algebra<'_> {
 
     /// Whether the product of the factors is lower triangular, and whether it is upper.
     pub fn triangles(self, factors: &[Factor]) -> (bool, bool) {
-        factors.iter().fold((true, true), |(lower, upper), factor| {
-            let facts = self.facts[factor.value].transposed_if(factor.transposed);
-            (lower && facts.lower, upper && facts.upper)
-        })
+        let facts = |factor: &Factor| self.facts[factor.value].transposed_if(factor.transposed);
+        (factors.iter().all(|it| facts(it).lower), factors.iter().all(|it| facts(it).upper))
     }
 
     pub fn are_transposes(self, left: Value, right: Value) -> bool {

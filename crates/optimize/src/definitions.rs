@@ -78,12 +78,14 @@ impl Definitions {
                 .is_some_and(|array| !array.dims().is_empty() && array.numbers().all(|x| x == 0.0))
     }
 
+    /// A negative zero rules it out, since the exact rules would lose its sign.
     pub fn is_identity(&self, value: Value) -> bool {
         self.op(value) == Some(&Op::Arrange(Arrange::Identity))
             || self.constant(value).is_some_and(|array| match *array.dims() {
-                [rows, columns] if rows == columns => {
-                    array.numbers().enumerate().all(|(at, x)| x == f64::from(at % (rows + 1) == 0))
-                }
+                [rows, columns] if rows == columns => array
+                    .numbers()
+                    .enumerate()
+                    .all(|(at, x)| x.to_bits() == f64::from(at % (rows + 1) == 0).to_bits()),
                 _ => false,
             })
     }

@@ -319,6 +319,8 @@ impl<'a> Analysis<'a> {
             definitions: self.definitions,
             facts: &self.facts,
             is_computed: &|_| false,
+            is_shared: &|_| false,
+            opens_computed: true,
         }
     }
 

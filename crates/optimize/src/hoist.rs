@@ -71,12 +71,16 @@ impl Hoister<'_, '_> {
         let mut varying: FxHashSet<Value> = looping.regions[0].params.iter().copied().collect();
         let (mut kept, mut guarded, mut guarded_values) =
             (Vec::<Instr>::new(), Vec::new(), FxHashSet::default());
-        let mut test = None;
+        let (mut test, mut follows_effect) = (None, false);
         for instr in take(&mut looping.regions[0].body) {
-            let is_check = matches!(instr.op, Op::Check(_) | Op::Require(..));
+            // What the program prints before a failed assertion is how its author finds the cause.
+            let is_movable_check = match instr.op {
+                Op::Check(_) => !follows_effect,
+                _ => matches!(instr.op, Op::Require(..)),
+            };
             let is_pinned = self.effects.pins(&instr);
             let needs_guard = instr.may_fail(&self.builder.values) || reads_any(&instr, &guarded_values);
-            if (is_pinned && !is_check)
+            if (is_pinned && !is_movable_check)
                 || reads_any(&instr, &varying)
                 || (needs_guard && reach == Reach::Perhaps)
             {
@@ -87,6 +91,7 @@ impl Hoister<'_, '_> {
                     test = stays.map(|stays| (kept.len(), instr.args[0], stays)).or(test);
                     reach = if stays.is_some() { Reach::IfEntered } else { Reach::Perhaps };
                 }
+                follows_effect |= self.effects.acts(&instr);
                 varying.extend(&instr.results);
                 kept.push(instr);
                 continue;
@@ -112,9 +117,9 @@ impl Hoister<'_, '_> {
 
     /// Evaluates the condition of a `while`, its first `length` instructions, on the starting values.
     fn first_test(&mut self, looping: &Instr, length: usize, condition: Value) -> Value {
-        let (region, source) = (&looping.regions[0], self.builder.values.clone());
+        let region = &looping.regions[0];
         let exit = Exit { kind: ExitKind::Yield, values: vec![condition] };
-        let mut copier = Copier::new(&source, &region.params, &looping.args);
+        let mut copier = Copier::new(None, &region.params, &looping.args);
         let copy = copier.copy(&mut self.builder.values, &[], &region.body[..length], &exit);
         copy.body.into_iter().for_each(|instr| self.builder.push(instr));
         copy.exit.values[0]

@@ -113,7 +113,7 @@ impl Inliner<'_> {
 }
 
 fn splice(builder: &mut Builder, callee: &Function, call: &Instr) {
-    let mut copier = Copier::new(&callee.values, &callee.region.params, &call.args);
+    let mut copier = Copier::new(Some(&callee.values), &callee.region.params, &call.args);
     copier.span = callee.is_builtin.then_some(call.span);
     let mut region = copier.copy(&mut builder.values, &[], &callee.region.body, &callee.region.exit);
     builder.span = call.span;
@@ -169,14 +169,15 @@ fn yield_instead_of_return(region: &mut Region, results: &[ir::Type], builder: &
 
 /// Copies instructions, with fresh values for those that they define.
 pub(crate) struct Copier<'a> {
-    source: &'a Values,
+    /// The values of the function that is copied from, if it is another.
+    source: Option<&'a Values>,
     renamed: FxHashMap<Value, Value>,
     /// Replaces every span, and hides the source's names.
     span: Option<Span>,
 }
 
 impl<'a> Copier<'a> {
-    pub fn new(source: &'a Values, params: &[Value], args: &[Value]) -> Self {
+    pub fn new(source: Option<&'a Values>, params: &[Value], args: &[Value]) -> Self {
         Copier { source, renamed: params.iter().copied().zip(args.iter().copied()).collect(), span: None }
     }
 
@@ -200,8 +201,10 @@ impl<'a> Copier<'a> {
     }
 
     fn define(&mut self, values: &mut Values, value: Value) -> Value {
-        let fresh = values.add(self.source[value].clone());
-        values.suggest_name(fresh, self.source.name(value).filter(|_| self.span.is_none()).cloned());
+        let source = self.source.unwrap_or(values);
+        let (ty, name) = (source[value].clone(), source.name(value).filter(|_| self.span.is_none()).cloned());
+        let fresh = values.add(ty);
+        values.suggest_name(fresh, name);
         self.renamed.insert(value, fresh);
         fresh
     }

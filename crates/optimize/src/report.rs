@@ -80,3 +80,14 @@ pub(crate) fn enclosed(text: String) -> String {
     });
     if is_loose { format!("({text})") } else { text }
 }
+
+/// Drops parentheses that hold the whole text.
+pub(crate) fn unenclosed(text: &str) -> &str {
+    let mut depth = 0;
+    let stays_inside = |letter: char| {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        depth >= 0
+    };
+    let inner = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    inner.filter(|inner| inner.chars().all(stays_inside)).unwrap_or(text)
+}

@@ -42,6 +42,7 @@ impl Planner<'_, '_> {
         let known = self.products.get(factors).copied();
         if let Some(known) = known.or_else(|| self.products.get(&turned).map(|known| known.flipped_if(true)))
         {
+            self.note_reused(factors);
             return known;
         }
         let computed = match plan.at(start..end).1 {

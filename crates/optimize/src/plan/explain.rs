@@ -2,10 +2,10 @@
 
 use super::Planner;
 use super::search::Plan;
-use crate::chain::Chain;
+use crate::chain::{Chain, Factor, Kind};
 use crate::cost::op_cost;
 use crate::facts::Definiteness;
-use crate::report::{Log, enclosed};
+use crate::report::{Log, enclosed, unenclosed};
 use ir::ops::{Arrange, Linear, Primitive, Product};
 use ir::{Instr, Op, Value};
 use runtime::linalg::{Accumulate, Method, ProductForm, Step, Triangle};
@@ -29,6 +29,8 @@ pub(super) struct Note {
 #[derive(Default)]
 pub(super) struct Entry {
     spent: f64,
+    /// Whether the text multiplies by an inverse.
+    inverts: bool,
     reasons: Vec<String>,
 }
 
@@ -74,6 +76,11 @@ impl Planner<'_, '_> {
             .map_or(String::new(), |log| log.quote(value, &self.builder.values, self.context.definitions))
     }
 
+    /// A value on its own in a sentence.
+    fn subject(&self, value: Value) -> String {
+        format!("`{}`", unenclosed(&self.quote(value)))
+    }
+
     fn operand(&self, value: Value, transposed: bool) -> String {
         let text = self
             .account
@@ -114,11 +121,7 @@ impl Planner<'_, '_> {
 
     fn formula(&self, op: &Op, args: &[Value]) -> String {
         let plain = |at: usize| self.operand(args[at], false);
-        let bare = |at: usize| {
-            let text = plain(at);
-            let inner = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-            inner.map_or(text.clone(), str::to_string)
-        };
+        let bare = |at: usize| unenclosed(&plain(at)).to_owned();
         let infix = |symbol: &str| format!("{} {symbol} {}", plain(0), plain(1));
         match *op {
             Op::Linear(Linear::Product(product @ Product { transposed: [left, right], .. })) => {
@@ -152,6 +155,9 @@ impl Planner<'_, '_> {
             Op::Map(Primitive::Divide) => infix("./"),
             Op::Map(Primitive::Negate) => format!("-{}", plain(0)),
             Op::Arrange(Arrange::Transpose) => self.operand(args[0], true),
+            Op::Arrange(Arrange::AddDiagonal) if self.builder.ty(args[1]).is_scalar() => {
+                format!("{} + {} * identity({})", plain(0), plain(1), self.builder.shape(args[0]).dims[0])
+            }
             Op::Arrange(Arrange::AddDiagonal) => format!("{} + diag({})", plain(0), bare(1)),
             Op::Arrange(Arrange::Diagonal | Arrange::DiagonalMatrix) => format!("diag({})", bare(0)),
             Op::Reduce(reduce) => {
@@ -169,9 +175,11 @@ impl Planner<'_, '_> {
         if !entry.reasons.is_empty() {
             let formula =
                 self.account.formulas.get(&concrete).cloned().unwrap_or_else(|| self.quote(concrete));
-            let is_same = formula == log.sources.excerpt(span);
-            let change =
-                if is_same { "takes a cheaper kernel".into() } else { format!("is computed as `{formula}`") };
+            let change = match formula == log.sources.excerpt(span) {
+                true if saved >= 1.0 => "takes a cheaper kernel".into(),
+                true => "is computed as written".into(),
+                false => format!("is computed as `{formula}`"),
+            };
             self.account.notes.push(Note {
                 value: Some(concrete),
                 span,
@@ -198,8 +206,16 @@ impl Planner<'_, '_> {
     }
 
     pub(super) fn note_chain(&mut self, chain: &Chain) {
+        self.account.entry.inverts |= chain.inverts;
         if chain.has_cancelled {
             self.because(|_| "an orthogonal matrix cancels its transpose".into());
+        }
+    }
+
+    /// A plain product that exists is one that the text has too, and needs no remark.
+    pub(super) fn note_reused(&mut self, factors: &[Factor]) {
+        if factors.iter().any(|factor| matches!(factor.kind, Kind::Inverse(_) | Kind::Half(_))) {
+            self.because(|_| "a solve that it needs twice, or that is made already, is shared".into());
         }
     }
 
@@ -218,7 +234,7 @@ impl Planner<'_, '_> {
     }
 
     pub(super) fn note_method(&mut self, matrix: Value, method: Method, is_solve: bool) {
-        if is_solve {
+        if is_solve && self.account.entry.inverts {
             self.because(|_| "solving is cheaper and more accurate than multiplying by an inverse".into());
         }
         let structure = match (method, self.context.facts[matrix].definiteness) {
@@ -237,12 +253,12 @@ impl Planner<'_, '_> {
             }
             _ => "is symmetric, so it is factored once, by Cholesky (with pivoting if that fails)",
         };
-        self.because(|planner| format!("`{}` {structure}", planner.quote(matrix)));
+        self.because(|planner| format!("{} {structure}", planner.subject(matrix)));
     }
 
     pub(super) fn note_diagonal(&mut self, matrix: Value) {
         self.because(|planner| {
-            format!("`{}` is diagonal, so only its diagonal is used", planner.quote(matrix))
+            format!("{} is diagonal, so only its diagonal is used", planner.subject(matrix))
         });
     }
 
@@ -258,12 +274,12 @@ impl Planner<'_, '_> {
 
     pub(super) fn note_multiplied_out(&mut self, sum: Value) {
         self.because(|planner| {
-            format!("`{}` holds a product, so multiplying it out loses no accuracy", planner.quote(sum))
+            format!("{} holds a product, so multiplying it out loses no accuracy", planner.subject(sum))
         });
     }
 
     pub(super) fn note_factored(&mut self) {
-        self.because(|_| "both terms have a factor in common".into());
+        self.because(|_| "the terms have a factor in common".into());
     }
 
     pub(super) fn note_part(&mut self, reason: &'static str) {

@@ -136,12 +136,14 @@ struct Planner<'a, 'b> {
 
 impl Planner<'_, '_> {
     fn algebra<T>(&self, task: impl FnOnce(Algebra) -> T) -> T {
-        let Context { definitions, facts, .. } = self.context;
+        let Context { definitions, facts, usage, .. } = self.context;
         task(Algebra {
             values: &self.builder.values,
             definitions,
             facts,
             is_computed: &|it| !self.is_pending(it),
+            is_shared: &|it| usage.shared.contains(it),
+            opens_computed: true,
         })
     }
 

@@ -115,6 +115,7 @@ impl Planner<'_, '_> {
 
     /// Entry `i` is row `i` of the left stretch times column `i` of the right one.
     fn diagonal_of_product(&mut self, plan: &Plan, split: usize) -> Value {
+        self.note_chain(&plan.chain);
         self.note_part("only the diagonal of the product is needed");
         let (left, right) = (self.stretch(plan, 0..split), self.stretch(plan, split..plan.all().end));
         let is_outer = self.builder.shape(left.value).rank() == 1;

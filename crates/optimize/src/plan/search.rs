@@ -4,7 +4,7 @@
 //! changes is cheap by as much as the loop is long. The text's own brackets win a tie, and then the leftmost split.
 
 use super::Planner;
-use crate::chain::{Chain, Factor, Kind, flipped, is_palindrome};
+use crate::chain::{Algebra, Chain, Factor, Kind, flipped, is_palindrome};
 use crate::cost::power_products;
 use ir::Value;
 use ir::ops::{Product, Substitution};
@@ -59,13 +59,24 @@ pub(super) fn is_solid(factors: &[Factor]) -> bool {
 }
 
 impl Planner<'_, '_> {
-    /// Scalars go outside the product, unless it is cheaper to leave them on their factors.
+    /// An opened product may have been computed from other factors, and is then not found among those that exist.
+    /// So a plan that opens one has to beat the plan that takes it as it is.
     pub(super) fn best_plan(&self, value: Value) -> Plan {
-        let outside = self.search(self.algebra(|algebra| algebra.chain(value, true)));
+        let opened = self.best_scaling(value, true);
+        let closed = (opened.chain.reopened > 0).then(|| self.best_scaling(value, false));
+        closed.filter(|closed| closed.cost < opened.cost).unwrap_or(opened)
+    }
+
+    /// Scalars go outside the product, unless it is cheaper to leave them on their factors.
+    fn best_scaling(&self, value: Value, opens_computed: bool) -> Plan {
+        let chain = |opens_scalings| {
+            self.algebra(|algebra| Algebra { opens_computed, ..algebra }.chain(value, opens_scalings))
+        };
+        let outside = self.search(chain(true));
         if outside.chain.scalings.is_empty() || self.context.facts[value].symmetric {
             return outside;
         }
-        let mut inside = self.search(self.algebra(|algebra| algebra.chain(value, false)));
+        let mut inside = self.search(chain(false));
         for factor in
             inside.chain.factors.iter().filter(|it| it.kind == Kind::Dense && self.is_pending(it.value))
         {
@@ -134,14 +145,20 @@ impl Planner<'_, '_> {
             }
         };
         let symmetric = self.is_symmetric(factors);
-        for split in start + 1..end {
-            let is_written = plan.chain.written.contains(&[start, split, end]);
+        let written = plan
+            .chain
+            .written
+            .iter()
+            .find(|it| (it[0], it[2]) == (start, end) && (start + 1..end).contains(&it[1]));
+        // Both sides of a product must hold a solid factor.
+        let is_solid_at = |at: &usize| is_solid(&all[*at..=*at]);
+        let first_solid = (start..end).find(is_solid_at).unwrap_or(end);
+        let last_solid = (start..end).rfind(is_solid_at).unwrap_or(start);
+        for split in first_solid + 1..=last_solid {
+            let is_written = written.is_some_and(|it| it[1] == split);
             for right_start in [split, split + 1] {
                 let is_weighted = right_start > split;
-                if (is_weighted && all[split].kind != Kind::Diagonal)
-                    || !is_solid(&all[start..split])
-                    || !is_solid(&all[right_start..end])
-                {
+                if is_weighted && all[split].kind != Kind::Diagonal {
                     continue;
                 }
                 let form = self.form(&all[start..split], &all[right_start..end], symmetric);

@@ -8,16 +8,21 @@ use ir::ops::{Arrange, Linear, Primitive};
 use ir::{Op, Shape, Value};
 use runtime::linalg::Accumulate;
 
+/// The most terms that one common factor is sought in.
+const MOST_TERMS: usize = 8;
+
 impl Planner<'_, '_> {
     pub(super) fn sum(&mut self, value: Value, node: &Node) -> Computed {
         let is_difference = node.op == Op::Map(Primitive::Subtract);
         let facts = [0, 1].map(|side| self.context.facts[node.args[side]]);
         let symmetric = facts[0].symmetric && facts[1].symmetric;
         let Some(diagonal) = facts.iter().rposition(|facts| facts.is_diagonal()) else {
-            let mut terms = [0, 1].map(|side| self.term(node.args[side]));
-            terms[1].scalings.extend(is_difference.then_some(Scaling::Negate));
+            if let Some(sum) = self.products_in(node).and_then(|terms| self.factored(&terms)) {
+                return sum;
+            }
+            let terms = [self.term(node.args[0], false), self.term(node.args[1], is_difference)];
             let is_of_data = terms.iter().all(|term| term.factors.len() == 1);
-            let sum = self.factored(&terms).unwrap_or_else(|| self.combined(terms, None));
+            let sum = self.combined(terms, None);
             // `A + A'` is exactly symmetric as it stands.
             return Computed {
                 symmetric: sum.symmetric || (is_of_data && self.context.facts[value].symmetric),
@@ -37,18 +42,41 @@ impl Planner<'_, '_> {
     }
 
     /// An operand of a sum: its chain if it is a product that only the sum reads, and else itself.
-    fn term(&self, value: Value) -> Chain {
-        let is_product = matches!(
-            self.context.definitions.op(value),
-            Some(Op::Linear(Linear::Product(_) | Linear::Solve))
-        );
-        let is_own = self.is_pending(value) && !self.context.usage.shared.contains(value);
-        let chain = (is_product && is_own)
+    fn term(&self, value: Value, is_negated: bool) -> Chain {
+        let chain = self
+            .own_definition(value)
+            .is_some_and(is_product)
             .then(|| self.best_plan(value).chain)
             .filter(|chain| chain.factors.len() > 1);
-        chain.unwrap_or_else(|| {
+        let mut chain = chain.unwrap_or_else(|| {
             Chain::of(vec![Factor { symmetric: self.context.facts[value].symmetric, ..Factor::dense(value) }])
-        })
+        });
+        chain.scalings.extend(is_negated.then_some(Scaling::Negate));
+        chain
+    }
+
+    /// The operation behind a value that is not computed yet and has one reader.
+    fn own_definition(&self, value: Value) -> Option<&Node> {
+        let is_own = self.is_pending(value) && !self.context.usage.shared.contains(value);
+        self.context.definitions.get(value).filter(|_| is_own).map(|node| &**node)
+    }
+
+    /// The terms of a sum, and of the sums to its left as in `a + b - c`, if all are products.
+    fn products_in(&self, sum: &Node) -> Option<Vec<Chain>> {
+        let (mut terms, mut node) = (Vec::new(), sum);
+        while terms.len() < MOST_TERMS - 1 {
+            self.own_definition(node.args[1]).filter(|right| is_product(right))?;
+            terms.push((node.args[1], node.op == Op::Map(Primitive::Subtract)));
+            let left = self.own_definition(node.args[0])?;
+            if is_product(left) {
+                terms.push((node.args[0], false));
+                let terms = terms.into_iter().rev();
+                return Some(terms.map(|(value, is_negated)| self.term(value, is_negated)).collect());
+            }
+            node =
+                Some(left).filter(|left| matches!(left.op, Op::Map(Primitive::Add | Primitive::Subtract)))?;
+        }
+        None
     }
 
     /// `(D - T) * rest` as `D * rest - T * rest`, where `rest` exists.
@@ -96,25 +124,25 @@ impl Planner<'_, '_> {
     }
 
     /// `A * B + A * C` as `A * (B + C)`, or the same on the right, if that is cheaper.
-    fn factored(&mut self, terms: &[Chain; 2]) -> Option<Computed> {
+    fn factored(&mut self, terms: &[Chain]) -> Option<Computed> {
         if terms.iter().any(|term| term.factors.len() < 2) {
             return None;
         }
         let apart: f64 = terms.iter().map(|term| self.search(term.clone()).cost).sum();
         for is_right in [false, true] {
-            let lists = terms
-                .each_ref()
-                .map(|term| if is_right { flipped(&term.factors) } else { term.factors.clone() });
-            let equal = lists[0].iter().zip(&lists[1]).take_while(|(a, b)| a == b).count();
+            let turned = |factors: &[Factor]| if is_right { flipped(factors) } else { factors.to_vec() };
+            let lists: Vec<_> = terms.iter().map(|term| turned(&term.factors)).collect();
+            let is_common = |&at: &usize| lists.iter().all(|list| list.get(at) == Some(&lists[0][at]));
+            let equal = (0..lists[0].len()).take_while(is_common).count();
             let leaves_terms = |&length: &usize| {
                 !lists[0][length - 1].opens_pair() && lists.iter().all(|list| is_solid(&list[length..]))
             };
             let Some(length) = (1..=equal).rev().find(leaves_terms) else { continue };
-            let rests = [0, 1].map(|side| {
-                let rest = &lists[side][length..];
-                let factors = if is_right { flipped(rest) } else { rest.to_vec() };
-                Chain { factors, scalings: terms[side].scalings.clone(), ..Chain::default() }
-            });
+            let rest = |(term, list): (&Chain, &Vec<Factor>)| Chain {
+                scalings: term.scalings.clone(),
+                ..Chain::of(turned(&list[length..]))
+            };
+            let rests: Vec<Chain> = terms.iter().zip(&lists).map(rest).collect();
             let (first, last) = (rests[0].factors[0], rests[0].factors[rests[0].factors.len() - 1]);
             let [first_shape, last_shape] =
                 [first, last].map(|factor| self.algebra(|algebra| algebra.shape(factor)));
@@ -123,21 +151,27 @@ impl Planner<'_, '_> {
                 .ty(first.value)
                 .with_shape(Shape::from_sides(first_shape.sides().0, last_shape.sides().1));
             let adding = ELEMENTWISE_WEIGHT
-                * ty.shape.elements() as f64
+                * ((terms.len() - 1) * ty.shape.elements()) as f64
                 * self.frequencies[self.frequencies.len() - 1];
             let inner = self.builder.values.add(ty);
             let outer =
                 [&lists[0][..length], &[Factor { transposed: is_right, ..Factor::dense(inner) }]].concat();
-            let outer = self.search(Chain::of(if is_right { flipped(&outer) } else { outer }));
+            let outer = self.search(Chain::of(turned(&outer)));
             if outer.cost + adding + rests.iter().map(|rest| self.search(rest.clone()).cost).sum::<f64>()
                 < apart
             {
                 self.note_factored();
-                let sum = self.combined(rests, None).value;
-                self.concrete.insert(inner, sum);
+                let sum = rests.into_iter().reduce(|so_far, next| {
+                    Chain::of(vec![Factor::dense(self.combined([so_far, next], None).value)])
+                })?;
+                self.concrete.insert(inner, sum.factors[0].value);
                 return Some(self.evaluate(&outer));
             }
         }
         None
     }
+}
+
+fn is_product(node: &Node) -> bool {
+    matches!(node.op, Op::Linear(Linear::Product(_) | Linear::Solve))
 }
