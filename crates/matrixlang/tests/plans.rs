@@ -117,6 +117,7 @@ fn structure_picks_the_factorization() {
 fn solves_and_logdet_share_one_factorization() {
     let plan = plan("output a = A \\ x; output b = y' * inv(A'); output c = logdet(A);");
     assert_count(&plan, "= lu(", 1);
+    assert_count(&formula("inv(A) * x + B * inv(A) * y"), "invert(", 0);
     let plan = formula("x' * inv(S) * x + logdet(S) + sum(S \\ y) + sum(cholesky(S))");
     assert_count(&plan, "= cholesky(", 1);
 }

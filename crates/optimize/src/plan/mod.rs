@@ -175,9 +175,9 @@ impl Planner<'_, '_> {
             _ if instr.results.first().is_some_and(|&result| usage.deferred.contains(result)) => {
                 let result = instr.result();
                 self.defer(instr);
-                if usage.needed.contains(result)
-                    || (usage.shared.contains(result) && !self.dissolved.contains(&result))
-                {
+                // What the readers of an inverse share is its factorization.
+                let is_shared = usage.shared.contains(result) && instr.op != Op::Linear(Linear::Inverse);
+                if usage.needed.contains(result) || (is_shared && !self.dissolved.contains(&result)) {
                     self.demand(result);
                 }
             }
