@@ -1,5 +1,6 @@
 //! Well-typed random programs, made by filling in the forms of `templates`.
 
+use crate::statements;
 use crate::templates::{self, Forms};
 use std::collections::HashMap;
 
@@ -133,7 +134,7 @@ pub fn program(seed: u64) -> String {
     let mut lines: Vec<String> = (0..2 + it.below(5)).map(|_| it.statement()).collect();
     // Small arrays are held in registers only in loops.
     if it.chance(40) {
-        lines.extend((0..2).map(|_| it.statement_from(Some(templates::LOOPS))));
+        lines.extend((0..2).map(|_| it.statement_from(Some(statements::LOOPS))));
     }
     for Variable { name, .. } in it.scopes[0].variables.clone() {
         if it.chance(75) {
@@ -213,18 +214,18 @@ impl Generator {
         let (mut name, mut ty) = (self.name("v"), self.random_type());
         let forms: Forms = match self.below(if is_top { 70 } else { 130 }) {
             _ if forms.is_some() => forms?,
-            0..35 => &templates::DEFINITIONS[..1],
-            35..40 if may_nest => templates::DEFINITIONS,
-            40..46 if may_nest && ty.class == Any => templates::FREE_DEFINITIONS,
-            46..62 if may_nest => templates::CONTROL,
-            62 if self.chance(30) => templates::FAILURES,
-            70..78 if self.own_scopes().iter().any(|scope| scope.is_loop) => templates::JUMPS,
+            0..35 => &statements::DEFINITIONS[..1],
+            35..40 if may_nest => statements::DEFINITIONS,
+            40..46 if may_nest && ty.class == Any => statements::FREE_DEFINITIONS,
+            46..62 if may_nest => statements::CONTROL,
+            62 if self.chance(30) => statements::FAILURES,
+            70..78 if self.own_scopes().iter().any(|scope| scope.is_loop) => statements::JUMPS,
             63..70 | 78.. => {
                 let own = self.own_scopes().iter().flat_map(|scope| scope.variables.clone());
                 let own: Vec<_> = own.filter(|it| !it.name.ends_with('i')).collect();
                 Variable { name, ty } = self.pick_any(&own)?;
                 if ty.class == Any && self.chance(75) {
-                    templates::updates(ty.sizes.len())
+                    statements::updates(ty.sizes.len())
                 } else {
                     &["# = @_;"]
                 }

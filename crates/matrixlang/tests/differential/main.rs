@@ -6,6 +6,7 @@
 mod generator;
 mod oracle;
 mod shrink;
+mod statements;
 mod templates;
 
 use oracle::{Kind, first_fault};
