@@ -33,6 +33,10 @@ fn read(path: &str) -> String {
     read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap()
 }
 
+fn transposes_a_matrix(listing: &str) -> bool {
+    listing.lines().any(|line| line.contains("transpose(") && line.contains("Matrix"))
+}
+
 #[track_caller]
 fn assert_count(plan: &Plan, fragment: &str, count: usize) {
     assert_eq!(plan.to_string().matches(fragment).count(), count, "`{fragment}` in\n{plan}");
@@ -90,8 +94,7 @@ fn the_benchmarked_formulas_are_planned_as_an_expert_would() {
         for absent in ["invert(", "identity(", "= lu("] {
             assert_count(&plan, absent, 0);
         }
-        let turns_matrix = |line: &str| line.contains("transpose(") && line.contains("Matrix");
-        assert!(!plan.to_string().lines().any(turns_matrix), "{plan}");
+        assert!(!transposes_a_matrix(&plan.to_string()), "{plan}");
     }
 }
 
@@ -180,9 +183,23 @@ fn differences_of_data_are_never_expanded() {
 
 #[test]
 fn josephs_form_is_never_expanded() {
-    let plan = plan("let F = identity(60) - X * X' * A; output P = F * S * F';");
-    assert_count(&plan, "add_diagonal(", 1);
-    assert!(!plan.explain().contains("multiplying it out"));
+    for right in ["F'", "(identity(60) - A' * X * X')"] {
+        let plan = plan(&format!("let F = identity(60) - X * X' * A; output P = F * S * {right};"));
+        assert!(plan.to_string().contains("add_diagonal("), "{plan}");
+        assert!(!plan.explain().contains("multiplying it out"), "{}", plan.explain());
+    }
+}
+
+#[test]
+fn a_symmetric_result_is_never_transposed() {
+    let listing = formula("diag(x) * S * diag(x)").to_string();
+    assert!(!transposes_a_matrix(&listing), "{listing}");
+}
+
+#[test]
+fn a_step_of_a_built_in_is_not_called_its_result() {
+    assert_explains(&formula("mean(A * B, 1)"), "`mean(A * B, 1)` starts from `A * (B * ones(60))`");
+    assert_explains(&formula("sum(A * B, 1)"), "`sum(A * B, 1)` is computed as `A * (B * ones(60))`");
 }
 
 #[test]

@@ -154,21 +154,33 @@ impl Algebra<'_> {
             Flattening { chain: Chain::default(), room: OPENED_LIMIT, opens_scalings, allows_shifted };
         self.flatten(self.definitions.source(value), transposed, &mut state);
         let mut chain = state.chain;
-        // A sum that is written twice, as in Joseph's form of a covariance update, is there for its rounding.
-        for at in 0..chain.factors.len() {
-            let value = chain.factors[at].value;
-            if chain.factors[at].kind == Kind::Shifted
-                && chain.factors.iter().filter(|it| it.value == value).count() > 1
-            {
-                chain.factors[at].kind = Kind::Dense;
-            }
-        }
+        self.close_repeated_sums(&mut chain.factors);
         while let Some(at) = chain.factors.windows(2).position(|pair| self.cancels(pair[0], pair[1])) {
             chain.factors.drain(at..at + 2);
             chain.written.clear();
             chain.has_cancelled = true;
         }
         chain
+    }
+
+    /// A sum that is written twice, as in Joseph's form of a covariance update, is there for its rounding.
+    /// The second may be spelled as the transpose of the first, term by term.
+    fn close_repeated_sums(self, factors: &mut [Factor]) {
+        let sums: Vec<&mut Factor> = factors.iter_mut().filter(|it| it.kind == Kind::Shifted).collect();
+        if sums.len() < 2 {
+            return;
+        }
+        let product = |sum: &&mut Factor| {
+            let [_, product] = self.terms(**sum);
+            product.factors
+        };
+        let products: Vec<Vec<Factor>> = sums.iter().map(product).collect();
+        for (sum, own) in sums.into_iter().zip(&products) {
+            let turned = flipped(own);
+            if products.iter().filter(|&other| other == own || *other == turned).count() > 1 {
+                sum.kind = Kind::Dense;
+            }
+        }
     }
 
     fn cancels(self, left: Factor, right: Factor) -> bool {

@@ -178,6 +178,9 @@ impl Planner<'_, '_> {
             let change = match formula == log.sources.excerpt(span) {
                 true if saved >= 1.0 => "takes a cheaper kernel".into(),
                 true => "is computed as written".into(),
+                false if self.context.usage.intermediate.contains(value) => {
+                    format!("starts from `{formula}`")
+                }
                 false => format!("is computed as `{formula}`"),
             };
             self.account.notes.push(Note {

@@ -264,11 +264,10 @@ impl Planner<'_, '_> {
                 self.evaluate(&plan)
             }
         };
-        let result = self.oriented(computed);
         if self.context.facts[value].symmetric && !computed.symmetric {
-            self.apply(Arrange::Mirror, &[result])
+            self.apply(Arrange::Mirror, &[computed.value])
         } else {
-            result
+            self.oriented(computed)
         }
     }
 

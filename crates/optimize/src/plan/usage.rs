@@ -12,6 +12,8 @@ pub(super) struct Usage {
     pub needed: EntitySet<Value>,
     /// Read more than once, or from another region.
     pub shared: EntitySet<Value>,
+    /// Read by a later step of the same built-in, such as the sum inside `mean`.
+    pub intermediate: EntitySet<Value>,
     /// The shared products and sums, which may be cheaper to dissolve.
     pub choices: Vec<Value>,
     /// The depth of the innermost loop that changes each value.
@@ -58,6 +60,8 @@ impl Survey<'_> {
                     && self.usage.depths[arg] < Some(depth)
                     && crate::chain::is_worth_keeping(&self.values[arg].shape);
                 _ = (is_kept_inverse || (!is_deferred && !is_sum)) && self.usage.needed.insert(arg);
+                let is_same_text = self.definitions.get(arg).is_some_and(|node| node.span == instr.span);
+                _ = is_same_text && !instr.op.is_alias() && self.usage.intermediate.insert(arg);
                 _ = self.unread[arg].take() != Some(here) && self.usage.shared.insert(arg);
             }
             let inner = depth + usize::from(instr.op.is_loop() || instr.op == Op::Build);
