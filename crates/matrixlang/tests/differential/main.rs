@@ -9,7 +9,7 @@ mod shrink;
 mod statements;
 mod templates;
 
-use oracle::{Kind, first_fault};
+use oracle::{Kind, compare};
 use std::ops::Range;
 
 const DEFAULT_SEEDS: Range<u64> = 0..300;
@@ -22,20 +22,22 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn every_mode_agrees_with_the_text_as_written() {
-    let mut failed = Vec::new();
+    let (mut failed, mut compared) = (Vec::new(), 0);
     for seed in seeds() {
         eprint!("{seed} ");
         let text = generator::program(seed);
         if oracle::is_too_slow(&text) {
             continue;
         }
-        let Some(fault) = first_fault(&text) else { continue };
+        let Err(fault) = compare(&text).map(|outputs| compared += outputs) else { continue };
         failed.push(seed);
         // Dropping any declaration gets a program rejected, so that cannot guide the shrinking.
-        let is_same = |text: &str| first_fault(text).is_some_and(|other| other.place == fault.place);
+        let is_same = |text: &str| compare(text).is_err_and(|other| other.place == fault.place);
         let small = if fault.place.2 == Kind::Rejected { text } else { shrink::shrink(&text, is_same) };
-        let fault = first_fault(&small).unwrap_or(fault);
+        let fault = compare(&small).err().unwrap_or(fault);
         println!("\n// seed {seed}, {:?}: {}\n{small}\n", fault.place, fault.detail);
     }
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    println!("{compared} outputs agree");
+    assert!(compared > seeds().count() / 2, "too few programs ran to their end");
 }

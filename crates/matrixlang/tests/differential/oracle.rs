@@ -98,24 +98,22 @@ pub fn is_too_slow(text: &str) -> bool {
     program.and_then(|program| program.bind(&Inputs::new())).is_ok_and(|bound| bound.cost() > 2e9)
 }
 
-pub fn first_fault(text: &str) -> Option<Fault> {
+/// Gives the number of outputs on which all modes agree.
+pub fn compare(text: &str) -> Result<usize, Fault> {
     // The caller's memory must not be written, and the defaults' code need not be compiled five times.
     let data = defaults(text);
     let mut inputs = Inputs::new();
     for input in data.iter().flat_map(Outputs::iter) {
         inputs.set(input.name, borrowed(input.ty.element, input.array));
     }
-    let check = || {
-        let expected = run(text, &inputs, Engine::Vm, Mode::Written)?;
-        for (engine, mode) in MODES {
-            let actual = run(text, &inputs, engine, mode)?;
-            if let Some((kind, detail)) = difference(text, &expected, &actual, mode) {
-                return Err(Fault { place: (engine, mode, kind), detail });
-            }
+    let expected = run(text, &inputs, Engine::Vm, Mode::Written)?;
+    for (engine, mode) in MODES {
+        let actual = run(text, &inputs, engine, mode)?;
+        if let Some((kind, detail)) = difference(text, &expected, &actual, mode) {
+            return Err(Fault { place: (engine, mode, kind), detail });
         }
-        Ok(())
-    };
-    check().err()
+    }
+    Ok(expected.outputs.map_or(0, |outputs| outputs.iter().count()))
 }
 
 fn difference(text: &str, expected: &Run, actual: &Run, mode: Mode) -> Option<(Kind, String)> {

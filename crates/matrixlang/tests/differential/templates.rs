@@ -440,6 +440,7 @@ pub const SQUARES: Forms = &[
     "(identity($m) - @mk1 * @km2) * @Pm * (identity($m) - @mk1 * @km2)'",
     "expm(tanh(@mm) / ($m + 1))",
     "diag(@m)",
+    "(identity($m) - @mk1 * @km2) * @Sm * (identity($m) - @km2' * @mk1')",
     "@Sm .+ @",
     "@Dm .+ 1",
     "@Dm .- @",
