@@ -29,6 +29,8 @@ pub enum Builtin {
     Linear(Linear),
     Random(Random),
     Assert,
+    Derivative(Derivative),
+    StopGradient,
     /// BAGL's, which differ from the prelude's on NaN.
     Relu,
     Step,
@@ -44,6 +46,23 @@ pub enum Builtin {
     Tiny,
     /// A reserved name, and the feature that it belongs to.
     Unsupported(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Derivative {
+    Grad,
+    ValueAndGrad,
+    Jacobian,
+    Hessian,
+    Jvp,
+    Vjp,
+}
+
+impl Derivative {
+    /// Whether it is also given the point and a seed, rather than giving a function of the point.
+    pub fn is_applied(self) -> bool {
+        matches!(self, Derivative::Jvp | Derivative::Vjp)
+    }
 }
 
 #[derive(Debug)]
@@ -115,7 +134,6 @@ const fn unsupported(name: &'static str, feature: &'static str) -> Entry {
     entry(name, Builtin::Unsupported(feature), 0..=MANY)
 }
 
-const DERIVATIVES: &str = "derivatives";
 const RANGES: &str = "range built-ins";
 const SIZED_INTEGERS: &str = "sized integers";
 
@@ -207,13 +225,13 @@ const MATRIXLANG: &[Entry] = &[
     entry("_peak", Builtin::Peak, 1..=2),
     entry("_along", Builtin::Along, 2..=2),
     entry("_tiny", Builtin::Tiny, 1..=1),
-    unsupported("grad", DERIVATIVES),
-    unsupported("value_and_grad", DERIVATIVES),
-    unsupported("jacobian", DERIVATIVES),
-    unsupported("hessian", DERIVATIVES),
-    unsupported("jvp", DERIVATIVES),
-    unsupported("vjp", DERIVATIVES),
-    unsupported("stop_gradient", DERIVATIVES),
+    entry("grad", Builtin::Derivative(Derivative::Grad), 1..=1),
+    entry("value_and_grad", Builtin::Derivative(Derivative::ValueAndGrad), 1..=1),
+    entry("jacobian", Builtin::Derivative(Derivative::Jacobian), 1..=1),
+    entry("hessian", Builtin::Derivative(Derivative::Hessian), 1..=1),
+    entry("jvp", Builtin::Derivative(Derivative::Jvp), 3..=3),
+    entry("vjp", Builtin::Derivative(Derivative::Vjp), 3..=3),
+    entry("stop_gradient", Builtin::StopGradient, 1..=1),
     unsupported("lowest", RANGES),
     unsupported("highest", RANGES),
     unsupported("resolution", RANGES),
@@ -238,5 +256,5 @@ const BAGL: &[Entry] = &[
     unary("sqrt", Primitive::Sqrt),
     entry("relu", Builtin::Relu, 1..=1),
     entry("step", Builtin::Step, 1..=1),
-    unsupported("grad", DERIVATIVES),
+    entry("grad", Builtin::Derivative(Derivative::Grad), 1..=1),
 ];

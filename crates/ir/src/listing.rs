@@ -173,6 +173,9 @@ impl Listing<'_> {
                 _ => format!("print {all}"),
             },
             Op::If => format!("if {all}"),
+            Op::Calculus(op) if op.is_derivative() => {
+                format!("{}({all}) in {}", instr.op.name(), self.list(&instr.regions[0].params))
+            }
             Op::Recording => "recording".into(),
             Op::For => format!(
                 "for {} in {}..{}{}",

@@ -111,6 +111,15 @@ impl Shape {
         Shape::new(self.dims.iter().enumerate().filter(|(k, _)| *k != axis).map(|(_, dim)| dim.clone()))
     }
 
+    /// The axes of this shape, then those of the other.
+    pub fn followed_by(&self, other: &Shape) -> Shape {
+        match (self.is_scalar(), other.is_scalar()) {
+            (true, _) => other.clone(),
+            (_, true) => self.clone(),
+            _ => Shape::new(self.dims.iter().chain(&other.dims).cloned()),
+        }
+    }
+
     pub fn count(&self) -> Dim {
         self.dims.iter().fold(Dim::ONE, |count, dim| &count * dim)
     }

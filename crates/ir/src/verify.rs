@@ -91,6 +91,12 @@ impl<'a> Verifier<'a> {
             }
             Op::Loop => same(&args, &params),
             Op::Build => results.len() == 1 && params.len() <= results[0].shape.rank(),
+            Op::Calculus(op) if op.is_derivative() => {
+                let owned = |types: &[&Type]| types.iter().copied().cloned().collect::<Vec<_>>();
+                let yields = self.types(&instr.regions[0].exit.values);
+                let (takes, gives) = op.signature(&owned(&params), &owned(&yields));
+                same(&args, &Vec::from_iter(&takes)) && same(&results, &Vec::from_iter(&gives))
+            }
             Op::Recording => {
                 args.is_empty()
                     && instr.regions.len() == 1

@@ -8,6 +8,7 @@ mod chain;
 mod cost;
 mod dead_code;
 mod definitions;
+mod derive;
 mod facts;
 mod hoist;
 mod inline;
@@ -18,6 +19,7 @@ mod scoped;
 mod simplify;
 
 pub use cost::cost;
+pub use derive::{derive, has_derivatives};
 pub use report::{PassSummary, Report, Rewrite};
 
 use definitions::Effects;

@@ -123,7 +123,7 @@ fn computation(kernel: &Kernel) -> String {
         )
         | Op::Random(_) => name + &dims(),
         Op::Arrange(Arrange::Concat(axis))
-        | Op::Index(Indexing::Gather(axis) | Indexing::Scatter(axis))
+        | Op::Index(Indexing::Gather(axis) | Indexing::Scatter(axis) | Indexing::ScatterAdd(axis))
         | Op::Order(_, axis) => format!("{name} {axis}"),
         Op::Reduce(reduce) if let Some(axis) = reduce.axis => format!("{name} {axis}"),
         Op::Index(Indexing::Read(subscripts) | Indexing::Update(subscripts)) => {

@@ -48,7 +48,7 @@ impl Checker<'_> {
                 let ty = self.expression(then);
                 self.exactly(otherwise, ty)
             }
-            ExprKind::Lambda(function) => self.bagl_function(id, function),
+            ExprKind::Lambda(function) => self.bagl_function(id, function, None),
             ExprKind::Let { name, annotation, value, body } => {
                 self.bagl_let(name, annotation.as_ref(), *value);
                 self.expression(*body)
@@ -110,13 +110,14 @@ impl Checker<'_> {
         }
     }
 
-    fn bagl_function(&mut self, id: ExprId, function: &Function) -> TypeId {
+    /// `plain` is the type of a parameter without an annotation, where that is known.
+    fn bagl_function(&mut self, id: ExprId, function: &Function, plain: Option<TypeId>) -> TypeId {
         let (Body::Expr(body), [parameter]) = (&function.body, &function.parameters[..]) else {
             return self.refuse(function.span, "only MatrixLang has this form");
         };
         let taken = match &parameter.annotation {
             Some(annotation) => self.bagl_annotation(annotation, &mut Variables::default()),
-            None => self.types.variable(),
+            None => plain.unwrap_or_else(|| self.types.variable()),
         };
         self.declare(self.names.declared(&parameter.name), taken);
         let result = match self.names.recursion.get(&id) {
@@ -222,6 +223,9 @@ impl Checker<'_> {
             let given: Vec<_> = arguments.iter().map(|&argument| self.expression(argument)).collect();
             return self.at(id, Role::Operation, |this| this.bagl_apply(function, &given));
         };
+        if let Builtin::Derivative(_) = builtin {
+            return self.bagl_grad(id, arguments[0]);
+        }
         let (values, dims) =
             arguments.split_at(if builtin == Builtin::Reshape { 1 } else { arguments.len() });
         let operands: Vec<_> = values.iter().map(|&value| self.expression(value)).collect();
@@ -240,6 +244,31 @@ impl Checker<'_> {
             }
             _ if this.tensor_shape(operands[0]).is_some() => operands[0],
             _ => this.same(operands[0], FLOAT),
+        })
+    }
+
+    fn bagl_grad(&mut self, id: ExprId, function: ExprId) -> TypeId {
+        // A literal's plain parameter is a float from the start, as the operators in its body need.
+        let ty = match &self.ast[function].kind {
+            ExprKind::Lambda(lambda) => {
+                let ty = self.bagl_function(function, lambda, Some(FLOAT));
+                self.record(function, ty)
+            }
+            _ => self.expression(function),
+        };
+        self.at(id, Role::Operation, |this| {
+            let (point, result) = (this.types.variable(), this.types.variable());
+            let expected = this.types.add(Node::Function([point].into(), result));
+            let ty = this.same(expected, ty);
+            if this.types.is_error(ty) || this.types.is_error(result) {
+                return TypeId::ERROR;
+            }
+            if this.types.unify(result, FLOAT).is_err() {
+                let message = format!("grad expects a scalar-valued function, got {}", this.show(ty));
+                return this.report(error(this.focus(), message));
+            }
+            let point = if this.tensor_shape(point).is_some() { point } else { this.same(point, FLOAT) };
+            this.types.add(Node::Function([point].into(), point))
         })
     }
 

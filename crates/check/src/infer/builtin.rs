@@ -77,6 +77,8 @@ impl Checker<'_> {
     pub fn builtin_rule(&mut self, builtin: Builtin, operands: &[TypeId], sizes: &[Dim]) -> Outcome<TypeId> {
         let (element, shape) = match builtin {
             Builtin::Map(primitive) => return self.elementwise(primitive, operands),
+            Builtin::Derivative(kind) => return self.derivative_rule(kind, operands),
+            Builtin::StopGradient => return Ok(operands[0]),
             Builtin::IsNan => return self.indicator(operands),
             Builtin::Linear(linear) => return self.linear_rule(linear, operands),
             Builtin::Fill(Arrange::Identity) => {

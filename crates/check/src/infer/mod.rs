@@ -8,6 +8,7 @@ mod annotation;
 mod bagl;
 mod builtin;
 mod convert;
+mod derivative;
 mod expression;
 mod function;
 mod index;

@@ -4,6 +4,7 @@
 //! only when a variable that it waits for changes, so solving takes time linear in the program.
 
 use super::Checker;
+use super::derivative::Part;
 use crate::builtins::Builtin;
 use crate::error;
 use crate::resolve::BindingId;
@@ -29,6 +30,7 @@ pub enum Operation {
     Fact(Fact),
     /// The condition `isnan(x)`.
     Test,
+    Derivative(Part),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -238,6 +240,7 @@ impl Checker<'_> {
             Operation::Store => Ok(self.store_rule(operands[0], operands[1])),
             Operation::Tensor => self.tensor_rule(operands[0], operands[1]),
             Operation::Fact(fact) => self.fact_rule(fact, operands[0]),
+            Operation::Derivative(part) => self.part_rule(part, operands),
             Operation::Test => Ok(self.test_rule(operands[0])),
         }
     }

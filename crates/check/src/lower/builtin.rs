@@ -23,6 +23,7 @@ impl Lowerer<'_> {
     ) -> Outcome<Tree<Value>> {
         let value = match entry.builtin {
             Builtin::Assert => return self.assertion(arguments),
+            Builtin::StopGradient => return self.stop_gradient(arguments[0], mask),
             Builtin::Linear(linear) => match self.linear(id, linear, arguments)?[..] {
                 [only] => only,
                 ref results => return Ok(Tree::Tuple(results.iter().copied().map(Tree::Leaf).collect())),

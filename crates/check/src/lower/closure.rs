@@ -5,6 +5,7 @@ use super::function::Key;
 use super::ground::SubstitutionId;
 use super::tree::Tree;
 use crate::Outcome;
+use crate::builtins::Derivative;
 use crate::resolve::{BindingId, BindingKind};
 use ir::{Element, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -16,11 +17,13 @@ const MAX_NESTING: usize = 4;
 /// What is known of a closure at compile time.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Code {
-    /// A lambda, or a generic value of BAGL, which is computed anew at each use.
+    /// A lambda, a derivative, or a generic value of BAGL, which is computed anew at each use.
     pub definition: ExprId,
+    /// Where the closure is this derivative of the one function that it captures.
+    pub derivative: Option<Derivative>,
     pub substitution: SubstitutionId,
     /// The captured variables, whose leaves are positions among the closure's own.
-    captures: Vec<Tree<usize>>,
+    pub captures: Vec<Tree<usize>>,
     pub leaf_types: Vec<Type>,
     nesting: usize,
 }
@@ -28,12 +31,24 @@ pub struct Code {
 impl Lowerer<'_> {
     /// Captures the current values of the variables that a definition uses.
     pub fn closure(&mut self, definition: ExprId) -> Outcome<Tree<Value>> {
-        let (mut leaves, mut positions, mut captures, mut nesting) =
-            (Vec::new(), FxHashMap::default(), Vec::new(), 0);
-        for &binding in &self.names.captures[&definition] {
-            let mut value = self.variable(binding);
+        let captured = self.names.captures[&definition].iter().map(|&binding| {
             let is_declared = self.names[binding].kind == BindingKind::Recursion
                 || self.typing.bindings[binding.0].is_generic();
+            (self.variable(binding), is_declared)
+        });
+        self.enclose(definition, None, captured.collect())
+    }
+
+    /// Each captured value comes with whether it is a declared function, which no recursion can wrap.
+    pub fn enclose(
+        &mut self,
+        definition: ExprId,
+        derivative: Option<Derivative>,
+        captured: Vec<(Tree<Value>, bool)>,
+    ) -> Outcome<Tree<Value>> {
+        let (mut leaves, mut positions, mut captures, mut nesting) =
+            (Vec::new(), FxHashMap::default(), Vec::new(), 0);
+        for (mut value, is_declared) in captured {
             match self.nesting(&value) {
                 Some(inner) if is_declared => nesting = nesting.max(inner),
                 Some(inner) if inner < MAX_NESTING => nesting = nesting.max(inner + 1),
@@ -50,7 +65,7 @@ impl Lowerer<'_> {
         }
         let (substitution, leaf_types) = (self.frame.substitution, self.ir.types(&leaves));
         Ok(Tree::Closure(
-            self.codes.intern(Code { definition, substitution, captures, leaf_types, nesting }),
+            self.codes.intern(Code { definition, derivative, substitution, captures, leaf_types, nesting }),
             leaves,
         ))
     }

@@ -106,6 +106,9 @@ impl Lowerer<'_> {
             }
             &ExprKind::Binary { op, left, right, .. } => self.binary(id, op, [left, right], mask)?,
             ExprKind::Call { callee, arguments } => match self.names.builtin(*callee) {
+                Some(entry) if let Builtin::Derivative(kind) = entry.builtin => {
+                    return self.derivative(id, kind, arguments);
+                }
                 Some(entry) if self.files.is_bagl() => self.bagl_builtin(id, entry.builtin, arguments)?,
                 Some(entry) => return self.builtin(id, entry, arguments, mask),
                 None => return Ok(self.call(*callee, arguments, mask, false)?.into_value()),

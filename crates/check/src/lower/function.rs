@@ -1,5 +1,6 @@
 //! Calls, and the specializations of functions that they need.
 
+use super::closure::Code;
 use super::control::Flow;
 use super::elementwise::Mask;
 use super::ground::Ground;
@@ -70,13 +71,19 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn write_function(&mut self, key: Key) -> Outcome<()> {
-        let (substitution, function) = (self.codes[key.code].substitution, self.definition(key.code)?);
+        let Code { substitution, definition, derivative, .. } = *self.codes[key.code];
         let frame = std::mem::replace(
             &mut self.frame,
             Frame { key: Some(key.clone()), substitution, ..Frame::default() },
         );
         let ir = std::mem::take::<Builder>(&mut self.ir);
-        self.at(function.span, |this| this.function_body(&key, function))?;
+        if let Some(kind) = derivative {
+            let id = self.specializations[&key].id;
+            self.at(self.ast[definition].span, |this| this.derivative_body(id, &key, kind))?;
+        } else {
+            let function = self.definition(key.code)?;
+            self.at(function.span, |this| this.function_body(&key, function))?;
+        }
         (self.frame, self.ir) = (frame, ir);
         Ok(())
     }

@@ -8,6 +8,7 @@ mod bagl;
 mod builtin;
 mod closure;
 mod control;
+mod derivative;
 mod elementwise;
 mod expression;
 mod function;

@@ -5,6 +5,7 @@ use crate::kernel::{Layout, Operands, Target, by_storage};
 use crate::{Element, Fault, Number, Shape, Trap, Type};
 use runtime::Dims;
 use smallvec::SmallVec;
+use std::ops::AddAssign;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subscript {
@@ -25,6 +26,8 @@ pub enum Indexing {
     Gather(usize),
     /// The same operands, then the new part. Of repeated indices the last wins.
     Scatter(usize),
+    /// Like `Scatter`, but adds the part, of reals, once for each index.
+    ScatterAdd(usize),
 }
 
 impl Indexing {
@@ -36,7 +39,7 @@ impl Indexing {
                 *gathered.shape.dims.get_mut(*axis)? = args.get(1)?.shape.count();
                 Some(gathered)
             }
-            Indexing::Update(_) | Indexing::Scatter(_) => Some(base.clone()),
+            Indexing::Update(_) | Indexing::Scatter(_) | Indexing::ScatterAdd(_) => Some(base.clone()),
             Indexing::Read(_) => None,
         }
     }
@@ -54,7 +57,7 @@ impl Indexing {
                     && indices.len()
                         == subscripts.iter().filter(|&&subscript| subscript != Subscript::All).count()
             }
-            Indexing::Gather(axis) | Indexing::Scatter(axis) => {
+            Indexing::Gather(axis) | Indexing::Scatter(axis) | Indexing::ScatterAdd(axis) => {
                 Indexing::Gather(*axis).result_type(reads).is_some_and(|expected| expected.may_equal(part))
             }
         };
@@ -66,7 +69,11 @@ impl Indexing {
         by_storage!(out.layout.element, op.move_elements(args, out))
     }
 
-    fn move_elements<T: runtime::Element>(&self, args: Operands, target: &mut Target) -> Result<(), Fault> {
+    fn move_elements<T: runtime::Element + AddAssign>(
+        &self,
+        args: Operands,
+        target: &mut Target,
+    ) -> Result<(), Fault> {
         let (base, last, layout) = (&args.layouts[0], args.layouts.len() - 1, target.layout);
         let out = target.get::<T>();
         match self {
@@ -84,7 +91,7 @@ impl Indexing {
                     out[offset] = part[at.next().unwrap_or(0)];
                 });
             }
-            Indexing::Gather(axis) | Indexing::Scatter(axis) => {
+            Indexing::Gather(axis) | Indexing::Scatter(axis) | Indexing::ScatterAdd(axis) => {
                 let ((before, length, run), indices) = (base.around(*axis), args.get::<i64>(1));
                 indices.iter().try_for_each(|&index| in_range(index, None, length).map(drop))?;
                 for outer in 0..before {
@@ -93,7 +100,12 @@ impl Indexing {
                         let part = (outer * indices.len() + position) * run;
                         let (from, source, to) =
                             if last == 1 { (whole, 0, part) } else { (part, last, whole) };
-                        out[to..to + run].copy_from_slice(&args.get(source)[from..from + run]);
+                        let (slots, moved) = (&mut out[to..to + run], &args.get(source)[from..from + run]);
+                        if let Indexing::ScatterAdd(_) = self {
+                            slots.iter_mut().zip(moved).for_each(|(slot, &value)| *slot += value);
+                        } else {
+                            slots.copy_from_slice(moved);
+                        }
                     }
                 }
             }

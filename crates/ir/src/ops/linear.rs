@@ -68,6 +68,8 @@ pub enum Linear {
     Signs,
     LowerFactor,
     Det,
+    /// The gradient of `Det`, which a singular matrix has too.
+    Cofactors,
     Qr,
     Eigh,
     Svd,
@@ -132,7 +134,9 @@ impl Linear {
             (Linear::Svd, None) => vec![matrix(rows, thin), vector(thin), matrix(columns, thin)],
             _ if !first.is_square() => return None,
             (Linear::Solve, Some(rhs)) if has_rows(rhs, rows) => vec![rhs.clone()],
-            (Linear::Inverse | Linear::Expm, None) | (Linear::Power, Some(_)) => vec![first.clone()],
+            (Linear::Inverse | Linear::Cofactors | Linear::Expm, None) | (Linear::Power, Some(_)) => {
+                vec![first.clone()]
+            }
             (Linear::Logdet | Linear::Det, None) => vec![Shape::scalar()],
             (Linear::Eigh, None) => vec![vector(rows), first.clone()],
             // The extra rows do not depend on the size, so a symbolic one can have them too.
@@ -157,7 +161,7 @@ impl Linear {
                 product.cost(rows, inner, sides(1, product.transposed[1]).1)
             }
             Linear::Substitute(solve) => solve.cost(size, sides(1, solve.transposed).1),
-            Linear::Inverse | Linear::Power => 2.0 * cube,
+            Linear::Inverse | Linear::Cofactors | Linear::Power => 2.0 * cube,
             Linear::Solve => 2.0 * cube / 3.0 + 2.0 * size * size * sides(1, false).1,
             Linear::Logdet | Linear::Det | Linear::Factor(Method::Lu) => 2.0 * cube / 3.0,
             Linear::Invert(Method::Cholesky | Method::Symmetric) => 2.0 * cube / 3.0,
@@ -215,6 +219,7 @@ impl Linear {
             (Linear::Signs, [out]) => linalg::signs(factors, size, out.get()),
             (Linear::LowerFactor, [out]) => linalg::lower_factor(factors, size, out.get()),
             (Linear::Det, [out]) => out.get()[0] = linalg::determinant(first),
+            (Linear::Cofactors, [out]) => outcome = cofactors(first, out.get()),
             (Linear::Power, [out]) => outcome = power(first, args.get::<i64>(1)[0], out.get()),
             (Linear::Qr, [q, r]) => outcome = linalg::qr(first, q.matrix(), r.matrix()),
             (Linear::Eigh, [values, vectors]) => {
@@ -247,6 +252,39 @@ fn product_shape(product: Product, args: &[&Type]) -> Option<Shape> {
         && product.addend().is_none_or(|addend| args[addend].shape == shape)
         && (!product.form.symmetric || shape.is_square());
     fits.then_some(shape)
+}
+
+/// From the inverse where there is one, and else from the singular values.
+fn cofactors<T: Real>(matrix: Mat<T>, out: &mut [T]) -> Result<(), Breakdown> {
+    let size = matrix.rows();
+    let zeros = |rows: usize| vec![T::from_f64(0.0); rows * size];
+    let mut factors = zeros(Method::Lu.factor_rows(size));
+    if linalg::factor(Method::Lu, matrix.transposed(), &mut factors).is_ok()
+        && linalg::invert(Method::Lu, &factors, MatMut::new(out, size, size)).is_ok()
+    {
+        let (sign, logarithm) = linalg::log_determinant(Method::Lu, &factors, size);
+        let diagonal = factors.iter().step_by(size + 1).take(size);
+        let determinant = diagonal.map(|pivot| pivot.to_f64()).product::<f64>().copysign(sign.to_f64());
+        for entry in out {
+            let value = entry.to_f64();
+            *entry = T::from_f64(match determinant.is_normal() {
+                true => determinant * value,
+                false => (logarithm.to_f64() + value.abs().ln()).exp().copysign(sign.to_f64() * value),
+            });
+        }
+        return Ok(());
+    }
+    let (mut u, mut singular, mut v) = (zeros(size), zeros(1), zeros(size));
+    linalg::svd(matrix, MatMut::new(&mut u, size, size), &mut singular, MatMut::new(&mut v, size, size))?;
+    let (u, v) = (Mat::new(&u, size, size), Mat::new(&v, size, size));
+    let sign = (linalg::determinant(u) * linalg::determinant(v)).to_f64().signum();
+    let without = |skipped: usize| {
+        let others = singular.iter().enumerate().filter(|(at, _)| *at != skipped);
+        T::from_f64(others.fold(sign, |product, (_, value)| product * value.to_f64()))
+    };
+    let weights: Vec<T> = (0..size).map(without).collect();
+    linalg::product(MatMut::new(out, size, size), u, Some(&weights), v.transposed(), ProductForm::default());
+    Ok(())
 }
 
 /// By repeated squaring, for an exponent that only the run knows.

@@ -1,21 +1,26 @@
 //! The operations. Each family keeps its type rule, value and cost in one file.
 
 mod arrange;
+mod calculus;
 mod elementwise;
 mod fact;
 mod index;
 mod linear;
+mod polygamma;
 mod primitive;
 mod reduce;
+mod slope;
 mod tape;
 
 pub use arrange::{Arrange, row_major_strides};
+pub use calculus::Calculus;
 pub use elementwise::holds;
 pub use fact::Fact;
 pub use index::{Indexing, Subscript};
 pub use linear::{Linear, Product, Substitution};
 pub use primitive::{Definition, EXPANDED_POWERS, Primitive, RealRule, Sign};
 pub use reduce::{Ordering, Reduce, Reduction};
+pub use slope::{Factor, Slope, Term};
 pub use tape::Tape;
 
 use crate::kernel::{Operands, Target};
@@ -59,6 +64,7 @@ pub enum Op {
     /// A pure function of its seed.
     Random(Random),
     Tape(Tape),
+    Calculus(Calculus),
 
     Print(Arc<Format>),
     /// Fails unless the first operand holds; the message quotes the rest.
@@ -99,7 +105,8 @@ families!(
     Reduce(Reduce),
     Linear(Linear),
     Random(Random),
-    Tape(Tape)
+    Tape(Tape),
+    Calculus(Calculus)
 );
 
 impl Op {
@@ -136,7 +143,7 @@ impl Op {
     pub fn overwrites(&self) -> Option<usize> {
         match self {
             Op::Arrange(Arrange::AddDiagonal | Arrange::Mirror) => Some(0),
-            Op::Index(Indexing::Update(_) | Indexing::Scatter(_)) => Some(0),
+            Op::Index(Indexing::Update(_) | Indexing::Scatter(_) | Indexing::ScatterAdd(_)) => Some(0),
             Op::Linear(Linear::Product(product)) => product.addend(),
             _ => None,
         }
@@ -149,6 +156,7 @@ impl Op {
             Op::Tape(Tape::Empty | Tape::Push) => Some(Type::scalar(Element::Tape)),
             Op::Copy | Op::Default | Op::Assume(_) => args.first().map(|&ty| ty.clone()),
             Op::Map(_) | Op::Compare(_) | Op::Select => elementwise::result_type(self, args),
+            Op::Calculus(op) => op.result_type(args),
             Op::Arrange(op) => op.result_type(args),
             Op::Index(op) => op.result_type(args),
             Op::Reduce(op) => op.result_type(args),
@@ -189,6 +197,7 @@ impl Op {
         match self {
             Op::Map(_) | Op::Compare(_) | Op::Select | Op::Random(_) => elements(results[0]),
             Op::Arrange(Arrange::AddDiagonal) => elements(results[0]).sqrt(),
+            Op::Index(Indexing::ScatterAdd(_)) => elements(args[2]),
             Op::Reduce(_) => (elements(args[0]) - elements(results[0])).max(0.0),
             Op::Order(op, axis) => op.cost(*axis, args[0]),
             Op::Linear(op) => op.cost(args),
@@ -206,6 +215,7 @@ impl Op {
             Op::Order(op, _) => snake_case(op),
             Op::Linear(op) => op.name(),
             Op::Random(op) => snake_case(op),
+            Op::Calculus(op) => snake_case(op),
             Op::Tape(op) => format!("tape_{}", snake_case(op)),
             Op::Assume(fact) => format!("assume_{}", snake_case(fact)),
             Op::Require(fact, _) => format!("require_{}", snake_case(fact)),

@@ -1,7 +1,7 @@
 //! The fourth stage: matches data to the declared inputs, and fixes every size.
 //!
-//! Takes IR with symbolic dimensions, and returns verified IR in which each is a number and no
-//! input has a region. Looks at the shapes and layouts of the data, and at no value but an `input const`.
+//! Takes IR with symbolic dimensions, and returns verified IR in which each is a number, no input
+//! has a region and every derivative is made. Looks at the shapes and layouts of the data, and at no value but an `input const`.
 
 mod limits;
 mod sizes;
@@ -96,6 +96,7 @@ impl Program {
         let declared = ir.inputs.clone();
         connect_inputs(&mut ir, &orders);
         limits::check(&ir).map_err(|error| self.origin.error(sizes.annotate(*error)))?;
+        optimize::derive(&mut ir).map_err(|error| self.origin.error(*error))?;
         let parameter =
             |(input, order): (ir::Input, _)| Parameter { dims: input.ty.shape.sizes(), input, order };
         let parameters = declared.into_iter().zip(orders).map(parameter).collect();

@@ -1,0 +1,212 @@
+//! Derivatives: replaces each one that the program asks for by the code that computes it.
+//!
+//! Takes verified IR at bound sizes, and returns verified IR with no [`Calculus`] operation left.
+//! Inner derivatives are made first and become ordinary IR, so levels cannot be confused.
+//! Invariant: no rule looks at facts or at values, so no rewrite and no structure changes a derivative.
+//!
+//! Each operation has one rule, for forward mode (`rules`, `matrix`). Reverse mode writes that rule
+//! and transposes its linear part (`transpose`); branches, loops and calls have rules in both modes.
+
+mod activity;
+mod calls;
+mod copies;
+mod exits;
+mod forward;
+mod jacobian;
+mod matrix;
+mod residuals;
+mod reverse;
+mod rules;
+mod transpose;
+mod writer;
+
+use crate::dead_code::sweep;
+use crate::definitions::Effects;
+use crate::inline::{drop_uncalled, inline_calls};
+use activity::Zeros;
+use calls::Variants;
+use cranelift_entity::SecondaryMap;
+use ir::ops::{Calculus, Primitive};
+use ir::{
+    Comparison, Element, ExitKind, Function, FunctionId, Instr, InstrId, Op, Program, Region, Trap, Value,
+};
+use std::mem::{replace, take};
+use syntax::{Diagnostic, Phase, Span};
+use writer::Writer;
+
+/// Each order multiplies the code, so a function's growth must end somewhere.
+const MOST_INSTRUCTIONS: u32 = 2_000_000;
+
+type Outcome<T> = Result<T, Box<Diagnostic>>;
+
+fn refusal(span: Span, message: &str) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(Phase::Semantic, span, message))
+}
+
+pub fn has_derivatives(program: &Program) -> bool {
+    program.functions.values().any(|function| contains(&function.region, &is_derivative))
+}
+
+pub fn derive(program: &mut Program) -> Result<(), Box<Diagnostic>> {
+    if !has_derivatives(program) {
+        program.functions.values_mut().for_each(finish);
+        return Ok(());
+    }
+    inline_calls(program);
+    let (states, variants, out) = Default::default();
+    let mut deriver = Deriver { program, states, variants, out };
+    for id in deriver.program.functions.keys() {
+        deriver.function(id)?;
+    }
+    let states = deriver.states;
+    // Checks are written after the sweep, so that a derivative that nothing uses cannot fail.
+    let effects = Effects::of(program);
+    for (id, function) in &mut program.functions {
+        if let State::Changed(first_new) = states[id] {
+            sweep(function, &effects, &|instr| instr.id >= first_new);
+        }
+        finish(function);
+    }
+    drop_uncalled(program);
+    debug_assert_eq!(ir::verify(program).err().map(|fault| fault.message), None, "in\n{program}");
+    Ok(())
+}
+
+fn is_derivative(instr: &Instr) -> bool {
+    matches!(instr.op, Op::Calculus(op) if op.is_derivative())
+}
+
+fn contains(region: &Region, is_wanted: &dyn Fn(&Instr) -> bool) -> bool {
+    region.body.iter().any(|instr| is_wanted(instr) || instr.regions.iter().any(|it| contains(it, is_wanted)))
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Unseen,
+    Open,
+    /// With the first instruction that is not the program's own.
+    Changed(InstrId),
+}
+
+struct Deriver<'a> {
+    program: &'a mut Program,
+    states: SecondaryMap<FunctionId, State>,
+    variants: Variants,
+    /// Of the function being written.
+    out: Writer,
+}
+
+impl Deriver<'_> {
+    fn function(&mut self, id: FunctionId) -> Outcome<()> {
+        if self.states[id] != State::Unseen || !contains(&self.program.functions[id].region, &is_derivative) {
+            return Ok(());
+        }
+        self.states[id] = State::Open;
+        // The original stays meanwhile, so that its signature and its effects can be looked up.
+        let function = self.program.functions[id].clone();
+        self.rewrite(id, function, |this, function| this.expand_within(&mut function.region))
+    }
+
+    /// Makes `function`, as `change` leaves it, the function `id`.
+    fn rewrite<T>(
+        &mut self,
+        id: FunctionId,
+        mut function: Function,
+        change: impl FnOnce(&mut Self, &mut Function) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let first_new = function.values.next_instr();
+        let mut writer = Writer::new(take(&mut function.values));
+        writer.span = self.out.span;
+        let outer = replace(&mut self.out, writer);
+        let result = change(self, &mut function)?;
+        function.values = replace(&mut self.out, outer).into_values();
+        (self.program.functions[id], self.states[id]) = (function, State::Changed(first_new));
+        Ok(result)
+    }
+
+    fn expand_within(&mut self, region: &mut Region) -> Outcome<()> {
+        self.out.open();
+        for mut instr in take(&mut region.body) {
+            instr.regions.iter_mut().try_for_each(|region| self.expand_within(region))?;
+            if is_derivative(&instr) {
+                self.expand(instr)?;
+            } else {
+                self.out.learn(&instr);
+                self.out.push(instr);
+            }
+        }
+        region.body = self.out.take();
+        Ok(())
+    }
+
+    fn expand(&mut self, mut instr: Instr) -> Outcome<()> {
+        if self.out.values.next_instr().as_u32() > MOST_INSTRUCTIONS {
+            return Err(refusal(instr.span, "this derivative is too large to compile"));
+        }
+        let region = instr.regions.remove(0);
+        let (point, seeds) = instr.args.split_at(region.params.len());
+        let is_plain = |seed: &Value| self.out.constant(*seed).is_some_and(|number| number != 0.0);
+        let zeros = if seeds.iter().all(is_plain) { Zeros::Incidental } else { Zeros::Unread };
+        let seeds: Vec<_> = seeds.iter().copied().map(Some).collect();
+        self.out.span = instr.span;
+        let values = match instr.op {
+            Op::Calculus(Calculus::Jacobian) => self.jacobian(region, point, &instr.results)?,
+            Op::Calculus(Calculus::Jvp) => self.jvp(region, point, &seeds, zeros)?,
+            _ => self.vjp(region, point, &seeds, zeros)?,
+        };
+        self.out.span = instr.span;
+        self.out.define(&instr.results, &values);
+        Ok(())
+    }
+
+    /// Emits what `write` does, in a recording if it makes a tape.
+    fn recorded(&mut self, write: impl FnOnce(&mut Self) -> Outcome<Vec<Value>>) -> Outcome<Vec<Value>> {
+        let span = self.out.span;
+        self.out.open();
+        let values = write(self)?;
+        self.out.span = span;
+        let region = self.out.close(Vec::new(), ExitKind::Yield, values);
+        let is_tape = |value: &Value| self.out.ty(*value).element == Element::Tape;
+        if contains(&region, &|instr| instr.results.iter().any(is_tape)) {
+            let types = self.out.types(&region.exit.values);
+            return Ok(self.out.emit(Op::Recording, &[], &types, vec![region]).to_vec());
+        }
+        self.out.extend(region.body);
+        Ok(region.exit.values)
+    }
+}
+
+/// Spells out what only mattered to further derivatives.
+fn finish(function: &mut Function) {
+    if !contains(&function.region, &|instr| matches!(instr.op, Op::Calculus(_))) {
+        return;
+    }
+    let mut out = Writer::new(take(&mut function.values));
+    function.region.walk_regions_mut(0, &mut |region, _| {
+        out.open();
+        for mut instr in take(&mut region.body) {
+            out.span = instr.span;
+            match instr.op {
+                Op::Calculus(Calculus::Weigh) => {
+                    let is_zero = out.compare_with(Comparison::Equal, instr.args[0], 0.0);
+                    let zero = out.number_like(instr.args[0], 0.0);
+                    instr.args = [is_zero, zero, out.apply(Primitive::Multiply, &instr.args)].into();
+                    instr.op = Op::Select;
+                }
+                Op::Calculus(Calculus::Exists(message)) => {
+                    let gaps = out.binary(Primitive::Subtract, instr.args[0], instr.args[0]);
+                    let total = out.sum(gaps, None);
+                    let is_finite = out.compare_with(Comparison::Equal, total, 0.0);
+                    out.effect(Op::Check(Trap::Message(message.into())), &[is_finite]);
+                    instr.op = Op::Copy;
+                }
+                Op::Calculus(_) => instr.op = Op::Copy,
+                _ => {}
+            }
+            out.push(instr);
+        }
+        region.body = out.take();
+    });
+    function.values = out.into_values();
+}
