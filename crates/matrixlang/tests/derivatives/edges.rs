@@ -1,0 +1,148 @@
+//! Exact answers where differences cannot judge, and the refusals.
+
+use crate::runs;
+use matrixlang::Inputs;
+
+/// Each program has one output.
+#[track_caller]
+fn gives(cases: &[(&str, &[f64])]) {
+    for (text, expected) in cases {
+        for outcome in runs(text, &Inputs::new()) {
+            let (outputs, _) = outcome.unwrap_or_else(|message| panic!("{text}\n{message}"));
+            let found = outputs["y"].elements::<f64>();
+            let is_close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= 1e-12 * b.abs().max(1.0);
+            assert!(
+                found.len() == expected.len() && found.iter().zip(*expected).all(is_close),
+                "{text}\n{found:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_not_taken_contributes_nothing() {
+    gives(&[
+        ("output y = grad(fn(v) => sum(where(v .!= 0, v .* (1 ./ v) .^ 2, 0)))({0, 2});", &[0.0, -0.25]),
+        ("output y = jvp(fn(v) => where(v .> 0, sqrt(v), 0), {0, 4}, {1, 1})[1];", &[0.0, 0.25]),
+        ("fn f(x) { let r = sqrt(x); return if x > 1 then r else x; } output y = grad(f)(0);", &[1.0]),
+        ("output y = grad(fn(v) => sqrt(v)[1])({0, 4});", &[0.0, 0.25]),
+        ("output y = grad(fn(x) => min(exp(x), 5))(1000);", &[0.0]),
+        (
+            "let d = {1, inf - inf}; output y = grad(fn(w) => sum(where(isnan(d), 0, (w * d) .^ 2)))(3);",
+            &[6.0],
+        ),
+        ("output y = jacobian(fn(p) => {sqrt(p[0]), p[1]})({0, 1});", &[f64::INFINITY, 0.0, 0.0, 1.0]),
+        (
+            "output y = {grad(abs)(0), grad(relu)(0), grad(sign)(0), grad(fn(x) => hypot(x, 0))(0)};",
+            &[0.0; 4],
+        ),
+        ("output y = jvp(norm, zeros(2), {1, 1})[1];", &[0.0]),
+        ("output y = grad(fn(A) => sum(norm(A, 1)))({{0, 0}, {3, 4}});", &[0.0, 0.0, 0.6, 0.8]),
+    ]);
+}
+
+#[test]
+fn special_points_have_their_true_derivatives() {
+    gives(&[
+        ("output y = hessian(prod)({0, 0, 3});", &[0.0, 3.0, 0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+        ("output y = grad(det)({{1, 2}, {2, 4}});", &[4.0, -2.0, -2.0, 1.0]),
+        ("output y = grad(det)(zeros(2, 2));", &[0.0; 4]),
+        ("output y = grad(logsumexp)({1e300, 1e300, -inf});", &[0.5, 0.5, 0.0]),
+        ("output y = grad(norm)({3e200, 4e200});", &[0.6, 0.8]),
+        ("output y = {grad(softplus)(0), grad(grad(softplus))(0), grad(softplus)(800)};", &[0.5, 0.25, 1.0]),
+        (
+            "output y = {grad(sigmoid)(0), grad(grad(grad(sigmoid)))(0), grad(sigmoid)(-800)};",
+            &[0.25, -0.125, 0.0],
+        ),
+        (
+            "output y = {grad(fn(x) => x ^ 0)(0), grad(fn(p) => 0 ^ p)(2), hessian(fn(x) => x ^ 2)(0)};",
+            &[0.0, 0.0, 2.0],
+        ),
+        ("output y = grad(maximum)({1, 3, 3});", &[0.0, 0.5, 0.5]),
+        ("output y = grad(fn(A) => sum(eigh(A)[0]))(identity(2));", &[1.0, 0.0, 0.0, 1.0]),
+        ("output y = hessian(fn(v) => sum(where(v .> -1, v, 0) .^ 2))({0});", &[2.0]),
+        (
+            "fn f(matrix L[2, 2] is lower) = sum(L \\ {1, 3}); output y = grad(f)(identity(2));",
+            &[-1.0, -3.0, -1.0, -3.0],
+        ),
+    ]);
+}
+
+#[test]
+fn arguments_and_results_of_every_form() {
+    gives(&[
+        ("output y = grad(fn(x) => x * stop_gradient(x))(3);", &[3.0]),
+        ("output y = grad(fn(x) => grad(fn(z) => z * stop_gradient(x))(1))(3);", &[0.0]),
+        ("let (a, b) = vjp(fn(p, q) => {p * q, q}, (2, 3), {1, 10})[1]; output y = {a, b};", &[3.0, 12.0]),
+        ("let (a, b) = jvp(fn(p) => (p * p, 7), 3, 2)[1]; output y = {a, b};", &[12.0, 0.0]),
+        ("let (a, b) = grad(fn(p) => p[0] * p[1][1])((2, {3, 4})); output y = vcat(a, b);", &[4.0, 0.0, 2.0]),
+        (
+            "let ((a, b), (c, d)) = hessian(fn(p, q) => p * p * q)(2, 3); output y = {a, b, c, d};",
+            &[6.0, 4.0, 4.0, 0.0],
+        ),
+        ("output y = jacobian(fn(A) => A * {1, 2})(ones(1, 2))[0];", &[1.0, 2.0]),
+        ("output y = f64(grad(fn(v) => sum(sigmoid(v)))(f32({0, 0})));", &[0.25, 0.25]),
+        ("output y = grad(fn(x) => f64(f32(x) * 2))(1);", &[2.0]),
+        ("scalar y = 0; for i in 0..3 { y += grad(fn(x) => x * x)(i); } output y;", &[6.0]),
+        ("let slope = grad(sin); fn twice(g, x) = g(g(x)); output y = twice(slope, 0);", &[1f64.cos()]),
+        ("output y = grad(fn(x) => 3)(1);", &[0.0]),
+        ("output y = sum(jacobian(fn(v) => cumsum(v))(ones(40)), 1)[39];", &[40.0]),
+        (
+            "input vector e[k] = {1}; output y = sum(grad(fn(v) => sum(v * v') + prod(v))(e[0..k - 1]));",
+            &[0.0],
+        ),
+    ]);
+}
+
+/// Touching the whole array for each element would move terabytes.
+#[test]
+fn the_adjoint_of_one_element_takes_constant_time() {
+    gives(&[(
+        "input const n = 200000;
+         fn f(vector x[n]) {
+             vector w = build(n, fn(i) => x[i] * x[i]);
+             for i in 1..n { if x[i] > 0 { w[i] = w[i - 1] * x[i]; } }
+             int i = 0;
+             while i < n - 1 { w[i + 1] += w[i] * 0; i += 1; }
+             return w[n - 1];
+         }
+         output y = sum(grad(f)(ones(n)));",
+        &[200_001.0],
+    )]);
+}
+
+#[test]
+fn a_function_prints_once() {
+    let text =
+        "fn noisy(scalar x, int n) { print(\"at\", n); return if n == 0 then x else x * noisy(x, n - 1); }
+                fn f(v) = build(2, fn(i) => noisy(v[i], i));
+                output a = jacobian(f)({1, 2});
+                output b = grad(fn(v) => sum(f(v)))({1, 2});";
+    for outcome in runs(text, &Inputs::new()) {
+        assert_eq!(outcome.unwrap().1, "at 0\nat 1\nat 0\n".repeat(2));
+    }
+}
+
+#[test]
+fn what_has_no_derivative_is_an_error_with_a_place() {
+    for (text, fragment) in [
+        ("output y = grad(3)(1);", "expects a function"),
+        ("output y = grad(fn(x) => {x, x})(1);", "gives a scalar"),
+        ("output y = grad(fn(x, int n) => x * n)(1, 2);", "parameter of type int"),
+        ("output y = jvp(sin, {1, 2}, 1)[1];", "Vector<2>"),
+        (
+            "output y = grad(fn(A) => eigh(A)[1][0, 0] ^ 2 + eigh(A)[1][1, 0])(identity(2));",
+            "repeated eigenvalue",
+        ),
+        ("output y = grad(fn(A) => sum(lstsq(A, {1, 2, 3})))(ones(3, 2));", "singular"),
+        (
+            "fn d(scalar x, int n) -> scalar = if n == 0 then sin(x) else grad(fn(z) => d(z, n - 1))(x); output y = d(1, 2);",
+            "inside its own derivative",
+        ),
+    ] {
+        for outcome in runs(text, &Inputs::new()) {
+            let message = outcome.err().unwrap_or_default();
+            assert!(message.contains("test.mx:1:") && message.contains(fragment), "{text}\n{message}");
+        }
+    }
+}
