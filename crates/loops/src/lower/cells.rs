@@ -44,6 +44,7 @@ impl Lowering<'_> {
             Op::Index(Indexing::Read(_) | Indexing::Gather(_)) => {
                 self.moved(instr, &|position| position == 0)?
             }
+            Op::Index(Indexing::ScatterAdd(_)) => return None,
             Op::Index(_) if !is_stored(0) => {
                 self.moved(instr, &|position| position == 0 || position == instr.args.len() - 1)?
             }

@@ -69,7 +69,7 @@ fn disagreement(definition: &str, point: &[f64], has_third_order: bool) -> Optio
 }
 
 /// Twelve numbers between 0 and 1, no two of them close.
-const POINT: [f64; 12] = [0.83, 0.21, 0.47, 0.12, 0.95, 0.33, 0.58, 0.07, 0.74, 0.39, 0.66, 0.28];
+const POINT: [f64; 12] = [0.83, 0.21, 0.47, 0.12, 0.95, 0.33, 0.58, 0.073, 0.74, 0.39, 0.66, 0.28];
 
 #[track_caller]
 fn assert_all_agree(definitions: impl IntoIterator<Item = String>, has_third_order: bool) {
