@@ -217,7 +217,8 @@ impl Generator {
             0..35 => &statements::DEFINITIONS[..1],
             35..40 if may_nest => statements::DEFINITIONS,
             40..46 if may_nest && ty.class == Any => statements::FREE_DEFINITIONS,
-            46..62 if may_nest => statements::CONTROL,
+            46..60 if may_nest => statements::CONTROL,
+            60..62 => statements::EXTREMES,
             62 if self.chance(30) => statements::FAILURES,
             70..78 if self.own_scopes().iter().any(|scope| scope.is_loop) => statements::JUMPS,
             63..70 | 78.. => {

@@ -95,7 +95,7 @@ fn borrowed<'a>(element: Element, array: &'a Array) -> Data<'a> {
 /// Loops and `build`s multiply the work of what they hold.
 pub fn is_too_slow(text: &str) -> bool {
     let program = Program::from_text("random.mx", text, Notation::MatrixLang);
-    program.and_then(|program| program.bind(&Inputs::new())).is_ok_and(|bound| bound.cost() > 2e9)
+    program.and_then(|program| program.bind(&Inputs::new())).is_ok_and(|bound| bound.cost() > 5e8)
 }
 
 /// Gives the number of outputs on which all modes agree.

@@ -123,3 +123,13 @@ pub const FAILURES: Forms = &[
     "print(9223372036854775807 + (1 + @Xo));",
     "assert(@E > 2);",
 ];
+
+/// Statements on infinities, NaNs and zeros of both signs, which no other statement may read.
+pub const EXTREMES: Forms = &[
+    "let #a = round(4 * @Ek) ./ round(4 * @Ek);\nprint(min(#a, @Ek), max(@E, #a), relu(#a), sign(#a), clamp(#a, -1, 1), isnan(#a));",
+    "let #a = round(4 * @Ek) ./ round(4 * @Ek);\nprint(?kmaximum(#a), minimum(#a), argmax(#a), argmin(#a), sort(#a), argsort(#a));",
+    "let #a = round(4 * @Ekl) ./ round(4 * @Ekl);\nprint(?k?lmaximum(#a, 0), minimum(#a, 1), argmax(#a, 0), argmin(#a, 1), argmax(#a));",
+    "let #a = round(4 * @Ek) ./ round(4 * @Ek);\nprint(exp(#a), tanh(#a), sigmoid(#a), softplus(#a), log(abs(#a)), sin(#a), #a .^ 2);",
+    "let #a = round(4 * @Ek) ./ round(4 * @Ek);\nprint(where(#a, 1, 2), #a .< 0, #a .!= #a, 1 ./ (0 .- #a), 1 ./ -#a, 1 ./ (#a .* 0));",
+    "let #a = round(2 * @E) / round(2 * @E);\nprint(min(#a, @E), max(#a, #a), #a >= 0, !(#a < 0), 1 / (#a + 0), floor(#a), mod(#a, 2));",
+];

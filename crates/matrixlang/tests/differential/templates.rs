@@ -139,6 +139,7 @@ pub fn expressions(class: Class, rank: usize) -> &'static [Forms] {
             "@Rm1 * inv(@Sm) * @Rm1'",
             "(@Sm1 + @Sm1') / 2",
             "-@Dm",
+            "?m(identity($m)[build($m, fn(i) => $m - 1 - i)] + identity($m)[build($m, fn(i) => $m - 1 - i)]') + tanh(@Sm) / $m",
         ]],
         (Class::Lower, _) => &[&[
             "cholesky(@Pm)",
