@@ -10,6 +10,7 @@ mod frame;
 mod lanes;
 mod lower;
 mod pull;
+mod siblings;
 mod survey;
 mod writer;
 

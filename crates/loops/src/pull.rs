@@ -68,6 +68,13 @@ impl Pull {
     }
 
     pub fn apply(op: &Op, operands: Vec<Pull>, dims: &[usize], element: Element, span: Span) -> Pull {
+        let (mut pull, args) = Pull::merged(operands, dims);
+        pull.nodes.push(Node::Apply { op: op.clone(), args, element, span });
+        pull
+    }
+
+    /// The nodes of several expressions, each once, and which of them is each expression's result.
+    pub fn merged(operands: Vec<Pull>, dims: &[usize]) -> (Pull, SmallVec<[usize; 3]>) {
         let (mut nodes, mut roots) = (Vec::new(), SmallVec::new());
         for operand in operands {
             let mut places = Vec::<usize>::new();
@@ -82,8 +89,7 @@ impl Pull {
             }
             roots.extend(places.pop());
         }
-        nodes.push(Node::Apply { op: op.clone(), args: roots, element, span });
-        Pull { dims: dims.into(), nodes }
+        (Pull { dims: dims.into(), nodes }, roots)
     }
 
     pub fn views(&self) -> impl Iterator<Item = &View> {

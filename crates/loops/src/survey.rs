@@ -1,33 +1,34 @@
 //! Decides which large arrays are never stored, because all their users can compute or find each element.
+//!
+//! An array is fused into a loop if that loop is its only user in the end, however often the loop
+//! reads it. It is fused into several loops only if it is cheaper to repeat than to store and load.
 
 use crate::Options;
+use crate::lower::is_one_instruction;
+use crate::siblings::runs;
 use cranelift_entity::SecondaryMap;
 use ir::ops::{Arrange, Indexing, Reduction, Subscript};
 use ir::{ExitKind, Function, Instr, Op, Region, Type, Value, Values};
 use smallvec::SmallVec;
 
-/// Operations in one fused expression.
+/// Operations in one fused loop.
 const HEAVIEST_FUSED: usize = 48;
-/// Operations that are cheaper to repeat for each user than to store and load.
-const HEAVIEST_REPEATED: usize = 2;
+/// How many operations deep, and in how many loops, cheap work is repeated.
+const DEEPEST_REPEATED: usize = 2;
+const MOST_REPEATS: usize = 3;
 
 pub(crate) fn is_small(ty: &Type) -> bool {
     ty.shape.elements() <= ir::SMALL_ELEMENTS
 }
 
 #[derive(Clone, Default)]
-struct Deferred {
-    /// The stored arrays that it reads.
-    roots: SmallVec<[Value; 2]>,
-    /// The operations that each element takes; none for a view.
-    weight: usize,
-    is_contiguous: bool,
-}
-
-#[derive(Clone, Default)]
 struct Uses {
+    /// The region and the epoch of the definition.
     place: (usize, usize),
-    count: usize,
+    /// The loops that evaluate it, by number.
+    loops: SmallVec<[usize; 2]>,
+    /// The longest run of repeated operations that it leads to.
+    repeated_depth: usize,
     /// Some user needs the elements in order in memory.
     needs_memory: bool,
     /// Some user would evaluate an element more than once, or is in another region.
@@ -39,19 +40,28 @@ struct Uses {
 #[derive(Default)]
 pub(crate) struct Survey {
     sources: SecondaryMap<Value, Option<Value>>,
-    deferred: SecondaryMap<Value, Option<Deferred>>,
+    is_deferred: SecondaryMap<Value, bool>,
+    /// The stored arrays that each deferred one reads.
+    roots: SecondaryMap<Value, SmallVec<[Value; 2]>>,
     uses: SecondaryMap<Value, Uses>,
+    /// The operations in each loop.
+    weights: Vec<usize>,
     regions: usize,
     epoch: usize,
 }
 
 impl Survey {
     pub fn of(function: &Function, options: Options) -> Survey {
-        let mut survey = Survey::default();
-        survey.count(&function.region, &function.values, options);
+        let (mut survey, values) = (Survey::default(), &function.values);
+        survey.note_uses(&function.region, values, options);
+        survey.decide(&function.region, values, options);
         function.region.walk(&mut |instr| {
-            if let [result] = instr.results[..] {
-                survey.deferred[result] = survey.defer(instr, &function.values);
+            if let Some(&result) = instr.results.first().filter(|&&result| survey.is_deferred[result]) {
+                let mut roots = SmallVec::new();
+                for &arg in instr.args.iter().filter(|&&arg| !values[arg].is_scalar()) {
+                    survey.roots(arg, &mut |root| roots.extend((!roots.contains(&root)).then_some(root)));
+                }
+                survey.roots[result] = roots;
             }
         });
         survey
@@ -63,17 +73,19 @@ impl Survey {
     }
 
     pub fn is_deferred(&self, value: Value) -> bool {
-        self.deferred[self.source(value)].is_some()
+        self.is_deferred[self.source(value)]
     }
 
     pub fn roots(&self, value: Value, visit: &mut dyn FnMut(Value)) {
-        match &self.deferred[self.source(value)] {
-            Some(deferred) => deferred.roots.iter().copied().for_each(visit),
-            None => visit(self.source(value)),
+        let source = self.source(value);
+        if self.is_deferred[source] {
+            self.roots[source].iter().copied().for_each(visit)
+        } else {
+            visit(source)
         }
     }
 
-    fn count(&mut self, region: &Region, values: &Values, options: Options) {
+    fn note_uses(&mut self, region: &Region, values: &Values, options: Options) {
         self.regions += 1;
         let here = self.regions;
         for instr in &region.body {
@@ -89,7 +101,7 @@ impl Survey {
             let gives_large = instr.results.iter().any(|&result| !is_small(&values[result]));
             let overwrites = gives_large && (instr.op.overwrites().is_some() || !instr.regions.is_empty());
             self.epoch += usize::from(instr.op.is_effect() || overwrites);
-            instr.regions.iter().for_each(|region| self.count(region, values, options));
+            instr.regions.iter().for_each(|region| self.note_uses(region, values, options));
             instr.results.iter().for_each(|&result| self.uses[result].place = (here, self.epoch));
         }
         let has_destination = !matches!(region.exit.kind, ExitKind::Yield | ExitKind::Break(_));
@@ -99,56 +111,84 @@ impl Survey {
     fn note_use(&mut self, value: Value, region: usize, fuses: bool, repeats: bool) {
         let source = self.source(value);
         let uses = &mut self.uses[source];
-        uses.count += 1;
         uses.needs_memory |= !fuses;
         uses.repeats |= repeats || uses.place.0 != region;
         uses.is_late |= uses.place.1 != self.epoch;
     }
 
-    fn defer(&self, instr: &Instr, values: &Values) -> Option<Deferred> {
-        if is_small(&values[instr.result()]) {
-            return None;
+    fn new_loop(&mut self) -> Uses {
+        self.weights.push(0);
+        Uses { loops: [self.weights.len() - 1][..].into(), ..Uses::default() }
+    }
+
+    /// Goes backwards, so that a value's users are settled before it is.
+    fn decide(&mut self, region: &Region, values: &Values, options: Options) {
+        for &value in &region.exit.values {
+            let own = self.new_loop();
+            self.pass_on(&own, value);
         }
-        let (uses, mut deferred) =
-            (&self.uses[instr.result()], Deferred { is_contiguous: true, ..Deferred::default() });
-        for &arg in instr.args.iter().filter(|&&arg| !values[arg].is_scalar()) {
-            self.roots(arg, &mut |root| {
-                deferred.roots.extend((!deferred.roots.contains(&root)).then_some(root))
-            });
-            if let Some(operand) = &self.deferred[self.source(arg)] {
-                deferred.weight += operand.weight;
-                deferred.is_contiguous &= operand.is_contiguous;
+        for run in runs(&region.body, values, options.exact).collect::<Vec<_>>().into_iter().rev() {
+            let first = &run[0];
+            first.regions.iter().for_each(|region| self.decide(region, values, options));
+            let inherited = self.defer(first, values);
+            let is_one_loop = first.op.is_elementwise() || matches!(first.op, Op::Reduce(_));
+            let shared = inherited.or_else(|| is_one_loop.then(|| self.new_loop()));
+            for &arg in run.iter().filter(|instr| !instr.op.is_alias()).flat_map(|instr| &instr.args) {
+                let user = shared.clone().unwrap_or_else(|| self.new_loop());
+                self.pass_on(&user, arg);
             }
         }
-        let is_vector = values[instr.result()].shape.rank() == 1;
-        deferred.is_contiguous &= match &instr.op {
+    }
+
+    fn pass_on(&mut self, user: &Uses, operand: Value) {
+        let source = self.source(operand);
+        let uses = &mut self.uses[source];
+        for number in &user.loops {
+            if uses.loops.len() <= MOST_REPEATS && !uses.loops.contains(number) {
+                uses.loops.push(*number);
+            }
+        }
+        uses.repeated_depth = uses.repeated_depth.max(user.repeated_depth);
+        uses.needs_memory |= user.needs_memory;
+        uses.repeats |= user.repeats;
+    }
+
+    /// Defers the result if that pays, and then returns what its users ask of its operands.
+    fn defer(&mut self, instr: &Instr, values: &Values) -> Option<Uses> {
+        let &[result] = &instr.results[..] else { return None };
+        let mut uses = self.uses[result].clone();
+        let is_contiguous = match &instr.op {
+            _ if is_small(&values[result]) => return None,
+            Op::Arrange(Arrange::Zeros | Arrange::Ones) => {
+                uses.is_late = false;
+                false
+            }
             Op::Arrange(Arrange::Reshape) => true,
-            Op::Arrange(Arrange::Transpose) => is_vector,
+            Op::Arrange(Arrange::Transpose) => values[result].shape.rank() == 1,
+            Op::Arrange(Arrange::Broadcast | Arrange::Diagonal) => false,
             Op::Index(Indexing::Read(subscripts)) => {
                 let kept = subscripts.iter().skip_while(|&&subscript| subscript == Subscript::At);
                 kept.skip(1).all(|&subscript| subscript == Subscript::All)
             }
-            Op::Arrange(Arrange::Broadcast | Arrange::Diagonal | Arrange::Zeros | Arrange::Ones) => false,
-            Op::Map(primitive) => {
-                deferred.weight +=
-                    if crate::lower::is_one_instruction(*primitive) { 1 } else { HEAVIEST_REPEATED + 1 };
-                false
-            }
             op if op.is_elementwise() => {
-                deferred.weight += 1;
+                let is_cheap = !matches!(op, Op::Map(primitive) if !is_one_instruction(*primitive));
+                uses.repeated_depth += usize::from(uses.loops.len() > 1);
+                let may_repeat =
+                    is_cheap && uses.loops.len() <= MOST_REPEATS && uses.repeated_depth <= DEEPEST_REPEATED;
+                let has_room = uses.loops.iter().all(|&number| self.weights[number] < HEAVIEST_FUSED);
+                if uses.repeats || !has_room || (uses.loops.len() > 1 && !may_repeat) {
+                    return None;
+                }
                 false
             }
             _ => return None,
         };
-        let limit = match uses.count {
-            _ if uses.repeats => 0,
-            1 => HEAVIEST_FUSED,
-            2 | 3 => HEAVIEST_REPEATED,
-            _ => 0,
-        };
-        let can_wait = !uses.is_late || (deferred.roots.is_empty() && deferred.weight == 0);
-        (can_wait && deferred.weight <= limit && (deferred.is_contiguous || !uses.needs_memory))
-            .then_some(deferred)
+        if uses.is_late || (uses.needs_memory && !is_contiguous) {
+            return None;
+        }
+        uses.loops.iter().for_each(|&number| self.weights[number] += usize::from(instr.op.is_elementwise()));
+        self.is_deferred[result] = true;
+        Some(uses)
     }
 }
 

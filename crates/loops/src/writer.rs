@@ -71,6 +71,11 @@ impl Writer {
         self.levels.extend(levels);
     }
 
+    /// What the open blocks hold so far.
+    pub fn enclosing_statements(&self) -> impl Iterator<Item = &Stmt> {
+        self.levels.iter().flat_map(|level| &self.routine.blocks[level.block])
+    }
+
     pub fn push(&mut self, stmt: Stmt) {
         let block = self.block();
         self.routine.blocks[block].push(stmt);

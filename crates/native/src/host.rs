@@ -111,7 +111,7 @@ fn bytes(start: *mut u8, length: usize) -> *mut [u8] {
     )
 }
 
-pub(crate) unsafe extern "C" fn perform(run: &mut Run, site: &Site, addresses: *const *mut u8) -> u8 {
+pub(crate) unsafe extern "C" fn perform(run: *mut Run, site: &Site, addresses: *const *mut u8) -> u8 {
     // SAFETY: there is an address for each layout of the task.
     let memory = |position: usize, length: usize| bytes(unsafe { *addresses.add(position) }, length);
     let outcome = match &site.task {
@@ -137,6 +137,8 @@ pub(crate) unsafe extern "C" fn perform(run: &mut Run, site: &Site, addresses: *
                 Ok(array)
             });
             let operands: Result<Vec<Array>, Fault> = operands.collect();
+            // SAFETY: code that prints is not in a parallel body, so nothing else uses the run.
+            let run = unsafe { &mut *run };
             operands.and_then(|operands| Ok(format.write(run.out, &operands, run.strings)?))
         }
         _ => unreachable!("the site has a task to perform"),

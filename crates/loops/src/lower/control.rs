@@ -1,10 +1,10 @@
-//! Branches, loops and `build`, and how values get to where control flow merges.
+//! Branches and loops, and how values get to where control flow merges.
 //!
 //! A loop first assumes that the zeros of its starting values stay zeros. If a pass shows otherwise,
 //! the loop is written again with fewer.
 
 use super::{Held, Lowering};
-use crate::code::{Address, BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
+use crate::code::{BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
 use ir::ops::Primitive;
@@ -45,11 +45,11 @@ pub(super) struct OpenLoop<'a> {
 
 impl<'a> Lowering<'a> {
     /// Writes a region's body, and its exit unless that is a `yield`.
-    fn region(&mut self, region: &'a Region) {
+    pub(super) fn region(&mut self, region: &'a Region) {
         if region.exit.kind == ExitKind::Return {
             return self.returning(region);
         }
-        region.body.iter().for_each(|instr| self.instr(instr));
+        self.body(&region.body);
         self.out.forget_loads();
         let (ExitKind::Continue(loops) | ExitKind::Break(loops)) = region.exit.kind else { return };
         let (target, is_break) = (self.loops.len() - 1 - loops, region.exit.kind == ExitKind::Break(loops));
@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
                 && !self.is_main
                 && sources().eq(instr.results.iter().copied())
         });
-        region.body[..last.unwrap_or(region.body.len())].iter().for_each(|instr| self.instr(instr));
+        self.body(&region.body[..last.unwrap_or(region.body.len())]);
         let Some(instr) = last.map(|last| &region.body[last]) else {
             return self.give_back(&region.exit.values);
         };
@@ -399,60 +399,5 @@ impl<'a> Lowering<'a> {
         let forms = params.iter().map(|&param| self.form(param)).collect();
         self.admit(instr, forms);
         (self.loops.pop().expect("it was pushed"), counter)
-    }
-
-    pub(super) fn build(&mut self, instr: &'a Instr) -> Held {
-        let ty = self.ty(instr.result());
-        if let Some(held) = self.unrolled_build(instr) {
-            return held;
-        }
-        let buffer: BufferId = self.allocate(ty);
-        if ty.shape.elements() > 0 {
-            self.repeats += 1;
-            self.build_axes(instr, 0, Address::start(buffer));
-            self.repeats -= 1;
-        }
-        self.in_memory(buffer, ty)
-    }
-
-    /// In a loop, a few elements with a short formula are written out, and so have constant indices.
-    fn unrolled_build(&mut self, instr: &'a Instr) -> Option<Held> {
-        const LONGEST_UNROLLED: usize = 256;
-        let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
-        let dims = &ty.shape.sizes()[..region.params.len()];
-        let count: usize = dims.iter().product();
-        if self.repeats == 0
-            || !is_small(ty)
-            || count.saturating_mul(region.instruction_count().max(1)) > LONGEST_UNROLLED
-        {
-            return None;
-        }
-        let mut cells = Vec::new();
-        for position in 0..count {
-            for (axis, (&param, stride)) in
-                region.params.iter().zip(ir::ops::row_major_strides(dims)).enumerate()
-            {
-                let index = self.out.int((position / stride % dims[axis]) as i64);
-                self.define(param, Held::scalar(index));
-            }
-            self.region(region);
-            cells.extend(self.cells(region.exit.values[0]));
-        }
-        Some(Held::Cells(cells.into()))
-    }
-
-    fn build_axes(&mut self, instr: &'a Instr, axis: usize, at: Address) {
-        let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
-        let dims = ty.shape.sizes();
-        let Some(&param) = region.params.get(axis) else {
-            self.region(region);
-            return self.write(region.exit.values[0], View::dense(at, &dims[axis..], ty.element));
-        };
-        let (bounds, step) = (self.up_to(dims[axis]), View::dense(at, &dims, ty.element).step(axis));
-        self.count(bounds, 1, true, |lowering, index| {
-            lowering.define(param, Held::scalar(index));
-            let at = lowering.out.stepped(at, index, step);
-            lowering.build_axes(instr, axis + 1, at);
-        });
     }
 }

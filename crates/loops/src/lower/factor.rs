@@ -186,8 +186,8 @@ impl Lowering<'_> {
             _ => (f64::EPSILON, f64::MAX.recip()),
         };
         let mut cancelled = self.out.number(element, 0.0);
-        for earlier in 0..step {
-            let term = self.times(factors[step][earlier], factors[earlier][step]);
+        for (&multiplier, row) in factors[step].iter().zip(&factors[..step]) {
+            let term = self.times(multiplier, row[step]);
             let term = self.magnitude(term);
             cancelled = self.plus(cancelled, term);
         }

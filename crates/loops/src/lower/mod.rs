@@ -1,6 +1,7 @@
 //! One walk over a function's IR, which writes its routine.
 
 mod arrays;
+mod build;
 mod calls;
 mod cells;
 mod control;
@@ -18,7 +19,7 @@ pub(crate) use scalar::is_one_instruction;
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
 use crate::writer::Writer;
-use crate::{Options, frame};
+use crate::{Options, frame, siblings};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
@@ -31,6 +32,7 @@ pub fn lower(program: &Program, options: Options) -> Code {
     // A function's routine has its number; the routines that enter closures come after them all.
     program.functions.keys().for_each(|_| _ = code.routines.push(Routine::default()));
     for (id, function) in &program.functions {
+        let function = &*siblings::gathered(function, options.exact);
         let survey = Survey::of(function, options);
         let is_deferred =
             |instr: &Instr| instr.op.is_alias() || instr.results.iter().any(|&it| survey.is_deferred(it));
@@ -95,6 +97,12 @@ impl<'a> Lowering<'a> {
 
     fn site(&mut self, task: Task) -> SiteId {
         self.code.sites.push(Site { span: self.span, task })
+    }
+
+    fn body(&mut self, body: &'a [Instr]) {
+        for run in siblings::runs(body, &self.function.values, self.options.exact) {
+            if let [instr] = run { self.instr(instr) } else { self.totals(run) }
+        }
     }
 
     fn instr(&mut self, instr: &'a Instr) {

@@ -4,7 +4,7 @@
 //! Invariant: how work is cut up depends on the sizes alone, so results do not depend on the threads.
 
 use super::Lowering;
-use crate::code::{Address, Expr, Home, Stmt, Var, VarKind};
+use crate::code::{Address, BlockId, Expr, Home, Stmt, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use ir::ops::{Primitive, RealRule};
 use ir::{Element, Op};
@@ -15,20 +15,20 @@ pub(super) const TILE: usize = 256;
 /// Shorter rows call a library function for each element.
 const SHORTEST_TILE: usize = 3;
 /// Element operations that repay one task for another thread.
-const TASK_WORK: usize = 1 << 15;
-const MOST_TASKS: usize = 64;
+pub(super) const TASK_WORK: usize = 1 << 15;
+pub(super) const MOST_TASKS: usize = 64;
 /// What a library function counts for in that measure.
 const LIBRARY_WORK: usize = 4;
 /// From this size, copying is left to the C library.
 const LONG_COPY_BYTES: usize = 512;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Sink {
     Store,
     /// Combines each element into the target, which stands still along one outer axis.
     Accumulate(Primitive),
-    /// Combines each row into one element of the target.
-    Reduce(Primitive),
+    /// Combines each row of each of these nodes into one element, so many bytes after the target's.
+    Reduce(Primitive, Vec<(usize, usize)>),
 }
 
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Nest {
         for axis in (0..self.pull.dims.len()).rev() {
             let (length, outer) = (self.pull.dims[axis], axis.saturating_sub(1));
             let is_even = |view: &mut View| view.strides[outer] == view.strides[axis] * length;
-            let is_only_row = matches!(self.sink, Sink::Reduce(_)) && axis + 1 == self.pull.dims.len();
+            let is_only_row = matches!(self.sink, Sink::Reduce(..)) && axis + 1 == self.pull.dims.len();
             let removed = if axis > 0 && self.views_mut().all(is_even) {
                 self.pull.dims[axis] *= self.pull.dims[outer];
                 self.pull.dims.swap(outer, axis);
@@ -134,18 +134,30 @@ impl Lowering<'_> {
         if tasks < 2 || dims.len() == 1 || nest.target.strides[0] == 0 {
             self.outer_loops(nest, 0, None);
         } else {
-            let (share, body) = (dims[0].div_ceil(tasks), self.out.open(true));
-            let index = self.out.var(Element::Int, 1, VarKind::Fixed);
-            let [step, length] = [share, dims[0]].map(|number| self.out.int(number as i64));
-            let start = self.out.advanced(None, index, share);
-            let end = self.out.map(Primitive::WrappingAdd, start, step);
-            let end = self.out.map(Primitive::Min, end, length);
-            self.outer_loops(nest, 0, Some([start, end]));
-            self.out.close();
-            self.out.push(Stmt::Parallel { index, count: dims[0].div_ceil(share), body });
+            let (index, count, body) =
+                self.tasks(dims[0], tasks, |lowering, bounds| lowering.outer_loops(nest, 0, Some(bounds)));
+            self.out.push(Stmt::Parallel { index, count, body });
         }
         self.out.forget_loads();
         self.span = span;
+    }
+
+    /// Writes a block for one of at most `most` shares of `0..length`. Returns its index, their number and the block.
+    pub(super) fn tasks(
+        &mut self,
+        length: usize,
+        most: usize,
+        write: impl FnOnce(&mut Self, [Var; 2]),
+    ) -> (Var, usize, BlockId) {
+        let (share, body) = (length.div_ceil(most), self.out.open(true));
+        let index = self.out.var(Element::Int, 1, VarKind::Fixed);
+        let [step, limit] = [share, length].map(|number| self.out.int(number as i64));
+        let start = self.out.advanced(None, index, share);
+        let end = self.out.map(Primitive::WrappingAdd, start, step);
+        let end = self.out.map(Primitive::Min, end, limit);
+        write(self, [start, end]);
+        self.out.close();
+        (index, length.div_ceil(share), body)
     }
 
     /// Writes a loop that is sure to run.
@@ -183,7 +195,7 @@ impl Lowering<'_> {
         nest.views_mut().for_each(|view| view.strides = view.strides[last..].into());
         let (Nest { pull, target, sink }, first_tile) = (nest, self.out.routine.buffers.next_key());
         let mut row = Row { length: pull.dims[last], nodes: pull.nodes, first_tile };
-        if let ([Node::View(from)], Sink::Store) = (&row.nodes[..], sink)
+        if let ([Node::View(from)], Sink::Store) = (&row.nodes[..], &sink)
             && (from.strides[0], target.strides[0]) == (1, 1)
             && row.length * target.step(0) >= LONG_COPY_BYTES
         {
@@ -226,9 +238,11 @@ impl Lowering<'_> {
                     lowering.out.fresh(target.element, lowering.out.data(value).lanes, Expr::Load(at));
                 lowering.out.map(primitive, so_far, value)
             }),
-            Sink::Reduce(primitive) => {
-                let total = self.fold(&row, primitive, target.element);
-                self.out.push(Stmt::Store(target.at, total));
+            Sink::Reduce(primitive, nodes) => {
+                for (node, offset) in nodes {
+                    let total = self.fold(&row, node, primitive, target.element);
+                    self.out.push(Stmt::Store(target.at.plus(offset), total));
+                }
             }
         }
     }
@@ -262,8 +276,7 @@ impl Lowering<'_> {
     }
 
     /// Combines a row's values, in several independent running totals.
-    fn fold(&mut self, row: &Row, primitive: Primitive, element: Element) -> Var {
-        let root = row.nodes.len() - 1;
+    fn fold(&mut self, row: &Row, root: usize, primitive: Primitive, element: Element) -> Var {
         let lanes = if row.length < 4 { 1 } else { self.lanes(row, root, element) };
         let width = lanes * (row.length / lanes).min(4);
         let mut totals: Vec<Var> =

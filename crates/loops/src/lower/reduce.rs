@@ -41,34 +41,50 @@ impl Lowering<'_> {
             });
             let totals: Vec<_> = totals.collect();
             return Some(Held::Cells(
-                totals.into_iter().map(|total| self.from_positive_zero(primitive, total)).collect(),
+                totals.into_iter().map(|total| self.with_positive_zero(primitive, total)).collect(),
             ));
         }
         let pull = self.pull(instr.args[0]);
         if reduce.reduction == Reduction::Sum && pull.as_dense().is_some() && length * after >= LONG_SUM {
             return None;
         }
-        let buffer = self.reduced(pull, reduce.axis, (primitive, identity), ty.element);
+        let buffer = self.reduced(vec![pull], reduce.axis, (primitive, identity), ty.element);
         Some(match self.in_memory(buffer, ty) {
-            Held::Cells(total) => Held::scalar(self.from_positive_zero(primitive, total[0])),
+            Held::Cells(total) => Held::scalar(self.with_positive_zero(primitive, total[0])),
             stored => stored,
         })
     }
 
+    /// Several sums over everything, in one pass.
+    pub(super) fn totals(&mut self, sums: &[Instr]) {
+        self.start(&sums[0]);
+        let (pulls, element) =
+            (sums.iter().map(|sum| self.pull(sum.args[0])).collect(), self.ty(sums[0].result()).element);
+        let buffer = self.reduced(pulls, None, (Primitive::Add, 0.0), element);
+        for (position, sum) in sums.iter().enumerate() {
+            let total = self.cell_of(&Held::Stored(buffer), element, position);
+            let total = self.with_positive_zero(Primitive::Add, total);
+            self.define(sum.result(), Held::scalar(total));
+        }
+    }
+
     /// A sum starts at +0, so that negative zeros add up to a plain one.
-    fn from_positive_zero(&mut self, primitive: Primitive, total: crate::Var) -> crate::Var {
+    fn with_positive_zero(&mut self, primitive: Primitive, total: crate::Var) -> crate::Var {
         let zero = self.out.number(self.out.data(total).element, 0.0);
         if primitive == Primitive::Add { self.arithmetic(primitive, total, zero) } else { total }
     }
 
+    /// Returns each expression's result, one after another. Several expressions are reduced over everything.
     fn reduced(
         &mut self,
-        pull: Pull,
+        pulls: Vec<Pull>,
         axis: Option<usize>,
         combiner: (Primitive, f64),
         element: Element,
     ) -> BufferId {
         let (primitive, identity) = combiner;
+        let shape = pulls[0].dims.clone();
+        let (pull, roots) = Pull::merged(pulls, &shape);
         let mut nest = self.lined_up(pull, axis, primitive, element);
         let (dims, last) = (nest.pull.dims.clone(), nest.pull.dims.len() - 1);
         let along = if axis.is_some() {
@@ -80,7 +96,9 @@ impl Lowering<'_> {
         let mut partial_dims = dims.clone();
         partial_dims[along] = dims[along].div_ceil(block);
         let count: usize = partial_dims.iter().product();
-        let buffer = self.out.buffer(Home::Frame(0), count * element.storage().size(), self.span);
+        let bytes = count * element.storage().size();
+        let buffer = self.out.buffer(Home::Frame(0), roots.len() * bytes, self.span);
+        nest.sink = Sink::Reduce(primitive, roots.iter().copied().zip((0..).step_by(bytes)).collect());
         let partials = View::dense(Address::start(buffer), &partial_dims, element);
         if along != last {
             nest.sink = Sink::Accumulate(primitive);
@@ -98,7 +116,12 @@ impl Lowering<'_> {
         if partial_dims[along] == 1 && (axis.is_some() || count == 1) {
             return buffer;
         }
-        self.reduced(Pull::leaf(&partial_dims, Node::View(partials)), axis.map(|_| along), combiner, element)
+        let (dims, axis) = match axis {
+            Some(_) => (partial_dims, along),
+            None => ([roots.len(), count][..].into(), 1),
+        };
+        let partials = Pull::leaf(&dims, Node::View(View::dense(Address::start(buffer), &dims, element)));
+        self.reduced(vec![partials], Some(axis), combiner, element)
     }
 
     /// Joins what axes it can. The target is no place yet, but stands still along the axes that are reduced.
@@ -124,7 +147,7 @@ impl Lowering<'_> {
         (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| kept[at] = 1);
         let mut target = View::dense(Address::start(self.out.routine.buffers.next_key()), &kept, element);
         (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| target.strides[at] = 0);
-        let mut nest = Nest { pull, target, sink: Sink::Reduce(primitive) };
+        let mut nest = Nest { pull, target, sink: Sink::Reduce(primitive, Vec::new()) };
         nest.simplify();
         nest
     }

@@ -101,6 +101,15 @@ impl Lowering<'_> {
                 let reciprocal = out.number(out.data(a).element, 1.0 / divisor);
                 out.map(Primitive::Multiply, a, reciprocal)
             }
+            // Against a constant, NaNs and signed zeros come right with one comparison.
+            (Primitive::Min | Primitive::Max, _, Some(bound))
+                if out.data(a).lanes > 1 && (bound.abs() > 0.0 || bound.to_bits() == 0) =>
+            {
+                let comparison =
+                    if primitive == Primitive::Max { Comparison::LessOrEqual } else { Comparison::Greater };
+                let is_past = out.compare(comparison, a, b);
+                out.select(is_past, b, a)
+            }
             (Primitive::Power, _, Some(-1.0)) => {
                 let one = out.number(out.data(a).element, 1.0);
                 out.map(Primitive::Divide, one, a)
