@@ -12,10 +12,10 @@ use ir::{Builder, Comparison, Element, Exit, ExitKind, Function, Instr, Op, Regi
 use rustc_hash::FxHashSet;
 use std::mem::take;
 
-pub(crate) fn hoist(function: &mut Function, effects: &Effects, log: Option<&mut Log>) {
+pub(crate) fn hoist(function: &mut Function, effects: &Effects, strict: bool, log: Option<&mut Log>) {
     let definitions = Definitions::of(&function.region);
     let mut hoister =
-        Hoister { builder: Builder::new(take(&mut function.values)), definitions, effects, log };
+        Hoister { builder: Builder::new(take(&mut function.values)), definitions, effects, strict, log };
     hoister.region(&mut function.region);
     function.values = hoister.builder.values;
 }
@@ -24,6 +24,8 @@ struct Hoister<'a, 'b> {
     builder: Builder,
     definitions: Definitions,
     effects: &'a Effects,
+    /// Whether a run that fails must first print all that the text does.
+    strict: bool,
     log: Option<&'a mut Log<'b>>,
 }
 
@@ -82,7 +84,7 @@ impl Hoister<'_, '_> {
             let needs_guard = instr.may_fail(&self.builder.values) || reads_any(&instr, &guarded_values);
             if (is_pinned && !is_movable_check)
                 || reads_any(&instr, &varying)
-                || (needs_guard && reach == Reach::Perhaps)
+                || (needs_guard && (reach == Reach::Perhaps || (follows_effect && self.strict)))
             {
                 if instr.escapes(0) {
                     let is_first_test =

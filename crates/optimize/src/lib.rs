@@ -80,7 +80,7 @@ pub fn optimize(program: &mut Program, sources: &Sources, options: Options) -> R
     }
     simplify(&mut pipeline);
     if passes.cse {
-        pipeline.run("hoist", |function, log| hoist::hoist(function, effects, Some(log)));
+        pipeline.run("hoist", |function, log| hoist::hoist(function, effects, options.strict, Some(log)));
     }
     sweep(&mut pipeline);
     inline::drop_uncalled(pipeline.program);

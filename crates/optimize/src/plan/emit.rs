@@ -85,6 +85,11 @@ impl Planner<'_, '_> {
                 return Computed { value: self.times(scalar.value, other.value), ..other };
             }
         }
+        let is_outer = self.algebra(|algebra| algebra.shape(factors[left_end - 1]).sides().1.is_none());
+        let (rows, columns) = self.sizes(&factors[stretch]);
+        if is_outer && onto.is_none() && rows * columns > ir::SMALL_ELEMENTS as f64 {
+            return Computed { value: self.outer_product(left, right), transposed: false, symmetric };
+        }
         let weights = self.weights(factors, left_end, right_start);
         form.accumulate = onto.map_or(Accumulate::Replace, |(_, accumulate)| accumulate);
         let product =
@@ -92,6 +97,18 @@ impl Planner<'_, '_> {
         let args: Vec<Value> =
             [left.value, right.value].into_iter().chain(weights).chain(onto.map(|it| it.0)).collect();
         Computed { value: self.apply(Linear::Product(product), &args), transposed: false, symmetric }
+    }
+
+    /// As element-wise work, it fuses with what reads it and need not be stored.
+    fn outer_product(&mut self, column: Computed, row: Computed) -> Value {
+        let sides = [column, row].map(|side| self.oriented(side));
+        let shape = Shape::new(sides.map(|side| self.builder.shape(side).count()));
+        let stretched = sides.map(|side| {
+            let stretched = self.builder.broadcast(side, shape.clone());
+            self.note_alias(stretched, side);
+            stretched
+        });
+        self.apply(Primitive::Multiply, &stretched)
     }
 
     /// The diagonal that stands between two stretches: a factor, or the signs inside an inverse.

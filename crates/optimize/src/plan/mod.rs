@@ -67,7 +67,7 @@ impl<'a> Context<'a> {
         }
         let cost = |dissolved: &FxHashSet<Value>| {
             let mut trial = self.rebuild(dissolved, None).0;
-            hoist(&mut trial, effects, None);
+            hoist(&mut trial, effects, false, None);
             sweep(&mut trial, effects, &|_| true);
             function_cost(&trial, ASSUMED_TRIPS, &mut |_| 0.0)
         };

@@ -103,7 +103,9 @@ impl Planner<'_, '_> {
             (self.search_knowing(first.clone(), known.clone()), self.depth(&first.factors));
         let first = self.evaluate(&first);
         let (addend, second) = (self.oriented(first), self.search_knowing(second, known));
-        if self.can_accumulate(&second, first.symmetric, first_depth) {
+        // A broadcast is free in the loop that adds it, but would have to be stored to be accumulated onto.
+        let is_stretched = self.context.definitions.op(addend) == Some(&Arrange::Broadcast.into());
+        if !is_stretched && self.can_accumulate(&second, first.symmetric, first_depth) {
             self.note_chain(&second.chain);
             let accumulate = if negated[1] { Accumulate::Subtract } else { Accumulate::Add };
             return self.product(&second, second.all(), Some((addend, accumulate)));
