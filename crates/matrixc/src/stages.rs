@@ -8,7 +8,7 @@ use crate::console::{Console, Failure};
 use crate::inputs;
 use crate::run::Delivery;
 use matrixlang::{
-    ASSUMED_SIZE, Diagnostics, Engine, Inputs, Options, Parsed, Plan, Program, table, with_commas,
+    ASSUMED_SIZE, Bound, Diagnostics, Engine, Inputs, Options, Parsed, Plan, Program, table, with_commas,
 };
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -92,12 +92,27 @@ pub fn show(
     console: &mut Console,
 ) -> Result<(), Failure> {
     let mut tour = Tour { stages: chosen_stages(flags, setup), console, statistics: Vec::new() };
-    let Some(program) = tour.front(file)?.filter(|_| tour.reaches(Stage::Optimized)) else { return Ok(()) };
+    let Some(program) = tour.front(file)? else { return Ok(()) };
+    // Derivatives are made at bound sizes, so their three-address code waits for those.
+    let waits = tour.shows(Stage::Tac) && program.has_derivatives();
+    if !waits {
+        tour.section(Stage::Tac, || &program)?;
+        if !tour.reaches(Stage::Optimized) {
+            return Ok(());
+        }
+    }
     let delivery = Delivery::prepare(&program, results)?;
     let inputs = inputs::gather(Some(&program), setup)?;
     let options =
         if flags.trace { Options { engine: Engine::Vm, ..setup.options() } } else { setup.options() };
-    let plan = tour.plan(&program, &inputs, &options)?;
+    let bound = tour.bind(&program, &inputs)?;
+    if waits {
+        tour.section(Stage::Tac, || &bound)?;
+        if !tour.reaches(Stage::Optimized) {
+            return Ok(());
+        }
+    }
+    let plan = tour.plan(bound, &options)?;
     if tour.reaches(Stage::Run) {
         // A tour of every stage is still worth having without the data.
         match program.bind(&inputs) {
@@ -173,11 +188,10 @@ impl Tour<'_> {
         let program = program?;
         self.console.report(program.warnings());
         self.record("lower", seconds, || vec![(program.instruction_count() as f64, "instructions")]);
-        self.section(Stage::Tac, || &program)?;
         Ok(Some(program))
     }
 
-    fn plan(&mut self, program: &Program, inputs: &Inputs, options: &Options) -> Result<Plan, Failure> {
+    fn bind(&mut self, program: &Program, inputs: &Inputs) -> Result<Bound, Failure> {
         let only_runs = self.stages.iter().all(|stage| matches!(stage, Stage::Run | Stage::Trace));
         let (bound, seconds) =
             timed(|| if only_runs { program.bind(inputs) } else { program.sketch(inputs) });
@@ -188,8 +202,12 @@ impl Tour<'_> {
             self.console
                 .remark(&format!("note: assuming {}; --in or --size gives other sizes\n", sizes.join(", ")));
         }
+        self.record("bind", seconds, || vec![(bound.cost(), "operations")]);
+        Ok(bound)
+    }
+
+    fn plan(&mut self, bound: Bound, options: &Options) -> Result<Plan, Failure> {
         let before = bound.cost();
-        self.record("bind", seconds, || vec![(before, "operations")]);
         let (plan, seconds) = timed(|| bound.optimize(options));
         self.record("optimize", seconds, || {
             let counts = [plan.rewrite_count() as f64, plan.instruction_count() as f64, plan.cost()];

@@ -49,6 +49,11 @@ impl Program {
         !self.ir.sizes.is_empty()
     }
 
+    /// Whether it asks for derivatives, whose code exists only once sizes are bound.
+    pub fn has_derivatives(&self) -> bool {
+        with_deep_stack(|| optimize::has_derivatives(&self.ir))
+    }
+
     pub fn instruction_count(&self) -> usize {
         with_deep_stack(|| self.ir.instruction_count())
     }

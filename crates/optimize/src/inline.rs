@@ -42,7 +42,7 @@ pub(crate) fn drop_uncalled(program: &mut Program) {
     program.functions = kept;
 }
 
-pub(crate) fn callees(function: &Function) -> Vec<FunctionId> {
+fn callees(function: &Function) -> Vec<FunctionId> {
     let mut found = Vec::new();
     function.region.walk(&mut |instr| {
         if let Op::Call(id) | Op::Closure(id) = instr.op {

@@ -33,7 +33,7 @@ pub(crate) fn simplify(function: &mut Function, options: Options, effects: &Effe
 }
 
 type Results = SmallVec<[Value; 1]>;
-type Computation = (Op, SmallVec<[Value; 3]>, Option<Type>);
+type Computation = (Op, SmallVec<[Value; 3]>, Vec<Type>);
 
 struct Simplifier<'a, 'b> {
     builder: Builder,
@@ -133,8 +133,7 @@ impl Simplifier<'_, '_> {
         let is_check = matches!(instr.op, Op::Check(_) | Op::Require(..));
         if passes.cse && (is_check || !self.effects.acts(&instr)) {
             let args = instr.args.iter().map(|&arg| self.definitions.source(arg)).collect();
-            let computation =
-                (instr.op.clone(), args, instr.results.first().map(|&it| self.builder.ty(it).clone()));
+            let computation = (instr.op.clone(), args, self.builder.types(&instr.results));
             if let Some(earlier) = self.available.get(&computation).cloned() {
                 let saved = self.cost(&instr);
                 if saved > 0.0 || matches!(instr.op, Op::Arrange(Arrange::Transpose)) {

@@ -33,6 +33,7 @@ impl Checker<'_> {
                 let what = || size_name(entry, position, arguments.len());
                 sizes.push(self.size(argument, &what, (!builtin.takes_axis()).then_some(1)));
             } else if let Builtin::Random(_) = builtin {
+                self.read_as_literals(argument);
                 self.expect(argument, TypeId::INT_SCALAR, Role::Part("a seed"));
             } else {
                 operands.push(self.expression(argument));

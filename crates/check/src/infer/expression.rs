@@ -121,6 +121,9 @@ impl Checker<'_> {
             self.introduce_size(binding);
         }
         let meaning = self.bindings[binding.0].clone();
+        if meaning.size.is_none() && self.sizes.contains_key(&id) {
+            return self.types.literal(Class::Whole);
+        }
         self.sizes.extend(meaning.size.map(|size| (id, size)));
         meaning.scheme.map_or(meaning.ty, |scheme| self.instantiate(meaning.ty, &scheme, id, site))
     }

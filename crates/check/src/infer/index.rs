@@ -14,7 +14,10 @@ impl Checker<'_> {
         for subscript in subscripts {
             match *subscript {
                 Subscript::All => {}
-                Subscript::At(index) => operands.push(self.expression(index)),
+                Subscript::At(index) => {
+                    self.read_as_literals(index);
+                    operands.push(self.expression(index));
+                }
                 Subscript::Range(start, end) => {
                     self.range(start, end);
                     let is_faulty = self.diagnostics.len() > errors

@@ -44,6 +44,10 @@ pub struct Meaning {
 }
 
 impl Meaning {
+    pub fn is_size(&self) -> bool {
+        self.size.is_some()
+    }
+
     pub fn is_generic(&self) -> bool {
         self.scheme.is_some()
     }

@@ -1,7 +1,8 @@
 //! Expressions that are dimensions: literals, consts, dimension names, and arithmetic on those.
 
 use super::Checker;
-use crate::builtins::Builtin;
+use super::expression::whole_literal;
+use crate::builtins::{Builtin, Entry};
 use crate::error;
 use crate::types::{MAX_COMPLEXITY, TypeId};
 use ir::ops::Primitive;
@@ -48,6 +49,7 @@ pub fn is_manageable(dim: &Dim) -> bool {
 impl Checker<'_> {
     /// Checks an expression that must be a dimension. `what` names it in an error.
     pub fn size(&mut self, expr: ExprId, what: &dyn Fn() -> String, least: Option<i64>) -> Dim {
+        self.read_as_literals(expr);
         let ty = self.expression(expr);
         let (mut help, amount) = (None, self.amount(expr, None));
         let problem = match amount {
@@ -72,6 +74,32 @@ impl Checker<'_> {
         self.diagnostics
             .push(syntax::Diagnostic { help, ..error(self.span(expr), format!("{} {problem}", what())) });
         self.faulty_size()
+    }
+
+    /// Where a whole number is needed, a name that `let` bound to a whole literal for good is that literal.
+    pub fn read_as_literals(&mut self, expr: ExprId) {
+        let mut waiting = vec![expr];
+        while let Some(part) = waiting.pop() {
+            match &self.ast[part].kind {
+                ExprKind::Name(_) => {
+                    let binding =
+                        self.names.binding(part).filter(|&binding| !self.names[binding].is_assigned);
+                    let literal =
+                        binding.and_then(|binding| whole_literal(self.ast, *self.let_values.get(&binding)?));
+                    let value = literal.and_then(|literal| i64::try_from(literal).ok());
+                    self.sizes.extend(value.map(|value| (part, value.into())));
+                }
+                ExprKind::Call { callee, arguments } => {
+                    let is_arithmetic =
+                        matches!(self.names.builtin(*callee), Some(Entry { builtin: Builtin::Map(_), .. }));
+                    waiting.extend(arguments.iter().filter(|_| is_arithmetic));
+                }
+                kind @ (ExprKind::Unary(..) | ExprKind::Binary { .. } | ExprKind::Array(_)) => {
+                    waiting.extend(kind.children())
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Stands in after an error: it equals whatever it meets.

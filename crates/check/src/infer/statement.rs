@@ -73,6 +73,8 @@ impl Checker<'_> {
     }
 
     pub fn range(&mut self, start: ExprId, end: ExprId) {
+        self.read_as_literals(start);
+        self.read_as_literals(end);
         self.expect(start, TypeId::INT_SCALAR, Role::Part("the start of a range"));
         self.expect(end, TypeId::INT_SCALAR, Role::Part("the end of a range"));
     }

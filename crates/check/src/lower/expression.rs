@@ -139,6 +139,13 @@ impl Lowerer<'_> {
             Some(Reference::Binding(binding)) if self.names[binding].kind == BindingKind::Size => {
                 self.size(id).map(Tree::Leaf)
             }
+            // A real variable that is read as the whole literal that it holds.
+            Some(Reference::Binding(binding))
+                if self.typing.sizes.contains_key(&id) && !self.typing.bindings[binding.0].is_size() =>
+            {
+                let whole = self.size(id)?;
+                Ok(Tree::Leaf(self.ir.convert(whole, self.type_of(id)?.element)))
+            }
             Some(Reference::Binding(binding)) => self.use_variable(id, binding),
             Some(Reference::Builtin(entry)) if let Builtin::Constant(value) = entry.builtin => {
                 Ok(Tree::Leaf(self.ir.number(self.type_of(id)?.element, value)))

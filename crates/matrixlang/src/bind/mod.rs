@@ -14,13 +14,14 @@ use ir::ops::Arrange;
 use ir::{Builder, Element, Format, Instr, Op, Piece, Region, Shape, Type};
 use runtime::Dims;
 use sizes::{Cause, Sizes};
+use std::fmt;
 use std::sync::Arc;
 use syntax::{Diagnostic, Phase};
 
 /// The length that [`Program::sketch`] gives to a dimension that nothing binds.
 pub const ASSUMED_SIZE: usize = 100;
 
-/// A program at fixed sizes.
+/// A program at fixed sizes. It displays as three-address code.
 pub struct Bound {
     pub(crate) origin: Origin,
     pub(crate) ir: Deep<ir::Program>,
@@ -50,6 +51,12 @@ impl Bound {
     /// The dimensions that were taken to be [`ASSUMED_SIZE`].
     pub fn assumed(&self) -> &[String] {
         &self.assumed
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        with_deep_stack(|| self.ir.fmt(f))
     }
 }
 

@@ -95,6 +95,19 @@ fn calls() {
 }
 
 #[test]
+fn functions_that_the_run_chooses() {
+    check(
+        "let outer = if count > 3 then fn(scalar y) => tanh(y) else fn(scalar y) => y;
+         fn pick(scalar k, vector v[12], int n) = if n > 1 then fn(scalar y) => sin(k * y) else fn(scalar y) => v[n] * y;",
+        &[
+            "s = outer(s * x[1]);",
+            "for i in 0..count { s = pick(s, w, i)(x[i]) + outer(s); }",
+            "let g = outer; for i in 0..count { w[i] = g(w[i]); g = pick(w[i], w, i); } s = g(s);",
+        ],
+    );
+}
+
+#[test]
 fn derivatives_inside() {
     check(
         "fn shrink(vector v[m], int n) { for i in 0..n { v = sin(v * v[0] .+ 1); } return v; }",

@@ -126,6 +126,10 @@ fn a_function_prints_once() {
 #[test]
 fn what_has_no_derivative_is_an_error_with_a_place() {
     for (text, fragment) in [
+        (
+            "fn f(scalar x) { let g = fn(scalar z) => z; for i in 0..9 { g = fn(scalar z) => g(z * x); } return g(1); } output y = grad(f)(1);",
+            "which the run chooses",
+        ),
         ("output y = grad(3)(1);", "expects a function"),
         ("output y = grad(fn(x) => {x, x})(1);", "gives a scalar"),
         ("output y = grad(fn(x, int n) => x * n)(1, 2);", "parameter of type int"),

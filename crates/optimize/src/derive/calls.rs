@@ -6,11 +6,10 @@
 use super::activity::{Mode, Zeros, has_derivative, picked};
 use super::reverse::Reverse;
 use super::writer::Change;
-use super::{Deriver, Outcome, State, contains, refusal};
+use super::{Deriver, Outcome, State, reaches, refusal};
 use crate::definitions::Definitions;
-use crate::inline::callees;
 use ir::{Element, ExitKind, Function, FunctionId, Instr, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(super) struct Variants {
@@ -119,14 +118,7 @@ impl Deriver<'_> {
         if let Some(&variant) = self.variants.silent.get(&id) {
             return Ok(variant);
         }
-        let (mut seen, mut waiting, mut prints) = (FxHashSet::default(), vec![id], false);
-        while let Some(next) = waiting.pop() {
-            if seen.insert(next) {
-                prints |= contains(&self.program.functions[next].region, &|it| matches!(it.op, Op::Print(_)));
-                waiting.extend(callees(&self.program.functions[next]));
-            }
-        }
-        if !prints {
+        if !reaches(self.program, &self.program.functions[id].region, &|it| matches!(it.op, Op::Print(_))) {
             self.variants.silent.insert(id, id);
             return Ok(id);
         }

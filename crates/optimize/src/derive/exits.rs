@@ -5,60 +5,23 @@
 //! which is yielded along with slots for their values. Loops that need no derivative stay as they are.
 
 use super::activity::{Activity, carried, starts};
+use super::choice::Choice;
 use super::writer::Writer;
 use ir::ops::Primitive;
-use ir::{Comparison, Element, Exit, ExitKind, Instr, Op, Region, Type, Value};
+use ir::{Comparison, Exit, ExitKind, Instr, Op, Region, Value};
 use std::mem::take;
 
-/// The ways out of a region, each with the slots that hold its values. Ways share slots of one type,
-/// so that an array stays in one place whichever way it leaves.
-#[derive(Clone, Default)]
-struct Ways {
-    slots: Vec<Type>,
-    /// A way's position is its number.
-    ways: Vec<(ExitKind, Vec<usize>)>,
-}
+/// The ways out of a region.
+type Ways = Choice<ExitKind>;
 
 impl Ways {
-    fn add(&mut self, kind: ExitKind, types: Vec<Type>) {
-        let mut taken = Vec::new();
-        for ty in types {
-            let free = (0..self.slots.len()).find(|slot| self.slots[*slot] == ty && !taken.contains(slot));
-            taken.push(free.unwrap_or_else(|| {
-                self.slots.push(ty);
-                self.slots.len() - 1
-            }));
-        }
-        self.ways.push((kind, taken));
-    }
-
     fn add_all(&mut self, region: &Region, out: &Writer) {
         let Exit { kind, values } = &region.exit;
-        if *kind != ExitKind::Yield && self.ways.iter().all(|way| way.0 != *kind) {
+        if *kind != ExitKind::Yield && !self.has(*kind) {
             self.add(*kind, out.types(values));
         }
         let branches = region.body.iter().filter(|instr| instr.op == Op::If);
         branches.flat_map(|instr| &instr.regions).for_each(|side| self.add_all(side, out));
-    }
-
-    /// The newest, since a branch's `yield` hides that of one around it.
-    fn number(&self, kind: ExitKind) -> usize {
-        self.ways.iter().rposition(|way| way.0 == kind).expect("every way was added")
-    }
-
-    /// `state` is a way's number, then the slots.
-    fn values(&self, way: usize, state: &[Value]) -> Vec<Value> {
-        self.ways[way].1.iter().map(|slot| state[1 + slot]).collect()
-    }
-
-    fn state(&self, out: &mut Writer, kind: ExitKind, values: &[Value]) -> Vec<Value> {
-        let way = self.number(kind);
-        let mut state = vec![out.index(way)];
-        for (slot, ty) in self.slots.iter().enumerate() {
-            let position = self.ways[way].1.iter().position(|&taken| taken == slot);
-            state.push(position.map_or_else(|| out.zero(ty.clone()), |position| values[position]));
-        }
-        state
     }
 }
 
@@ -67,7 +30,7 @@ impl Writer {
     pub fn straighten(&mut self, region: &mut Region, activity: &Activity) {
         self.straighten_loops(region, activity);
         if region.body.iter().any(|instr| instr.escapes(0)) {
-            let mut ways = Ways::default();
+            let mut ways = Ways::new();
             ways.add_all(region, self);
             self.open();
             let state = self.flatten(take(&mut region.body), take(&mut region.exit), &ways);
@@ -94,12 +57,12 @@ impl Writer {
 
     fn straighten_loop(&mut self, mut instr: Instr) {
         self.span = instr.span;
-        let mut ways = Ways::default();
+        let mut ways = Ways::new();
         ways.add(ExitKind::Continue(0), self.types(carried(&instr)));
         ways.add_all(&instr.regions[0], self);
         let Region { body, exit, .. } = &mut instr.regions[0];
         let (body, exit) = (take(body), take(exit));
-        if instr.op == Op::For && ways.ways.len() == 1 {
+        if instr.op == Op::For && ways.keys().len() == 1 {
             self.open();
             let state = self.flatten(body, exit, &ways);
             instr.regions[0] =
@@ -128,7 +91,7 @@ impl Writer {
         let (region, types) = (self.close(params, ExitKind::Continue(0), next), self.types(&first));
         let state = self.emit(Op::Loop, &first, &types, vec![region]);
 
-        for (way, &(kind, _)) in ways.ways.iter().enumerate() {
+        for (way, kind) in ways.keys().into_iter().enumerate() {
             let outer = match kind {
                 ExitKind::Break(0) | ExitKind::Continue(0) => continue,
                 ExitKind::Break(depth) => ExitKind::Break(depth - 1),
@@ -161,12 +124,11 @@ impl Writer {
             let mut inner = ways.clone();
             inner.add(ExitKind::Yield, self.types(&results));
             let (way, state) = (inner.number(ExitKind::Yield), self.flat_branch(condition, sides, &inner));
-            let joined = Exit { kind: ExitKind::Yield, values: inner.values(way, &state) };
             condition = self.compare_with(Comparison::Equal, state[0], way as f64);
             self.open();
-            self.define(&results, &joined.values);
+            self.define(&results, &inner.values(way, &state));
             let next = self.flatten(rest, exit, ways);
-            let (staying, types) = (self.close(Vec::new(), ExitKind::Yield, next), state_types(ways));
+            let (staying, types) = (self.close(Vec::new(), ExitKind::Yield, next), ways.state_types());
             let leaving = Exit { kind: ExitKind::Yield, values: state[..types.len()].to_vec() };
             let sides = vec![staying, Region { exit: leaving, ..Region::default() }];
             return self.emit(Op::If, &[condition], &types, sides).to_vec();
@@ -187,12 +149,8 @@ impl Writer {
             self.close(Vec::new(), ExitKind::Yield, state)
         };
         let sides = sides.into_iter().map(flat).collect();
-        self.emit(Op::If, &[condition], &state_types(ways), sides).to_vec()
+        self.emit(Op::If, &[condition], &ways.state_types(), sides).to_vec()
     }
-}
-
-fn state_types(ways: &Ways) -> Vec<Type> {
-    [&[Type::scalar(Element::Int)], &ways.slots[..]].concat()
 }
 
 fn is_straight(looping: &Instr) -> bool {

@@ -9,6 +9,8 @@
 
 mod activity;
 mod calls;
+mod choice;
+mod closures;
 mod copies;
 mod exits;
 mod forward;
@@ -30,6 +32,7 @@ use ir::ops::{Calculus, Primitive};
 use ir::{
     Comparison, Element, ExitKind, Function, FunctionId, Instr, InstrId, Op, Program, Region, Trap, Value,
 };
+use rustc_hash::FxHashSet;
 use std::mem::{replace, take};
 use syntax::{Diagnostic, Phase, Span};
 use writer::Writer;
@@ -52,6 +55,7 @@ pub fn derive(program: &mut Program) -> Result<(), Box<Diagnostic>> {
         program.functions.values_mut().for_each(finish);
         return Ok(());
     }
+    closures::open_closures(program);
     inline_calls(program);
     let (states, variants, out) = Default::default();
     let mut deriver = Deriver { program, states, variants, out };
@@ -78,6 +82,18 @@ fn is_derivative(instr: &Instr) -> bool {
 
 fn contains(region: &Region, is_wanted: &dyn Fn(&Instr) -> bool) -> bool {
     region.body.iter().any(|instr| is_wanted(instr) || instr.regions.iter().any(|it| contains(it, is_wanted)))
+}
+
+/// Like `contains`, but also looks into every function that the region can call.
+fn reaches(program: &Program, region: &Region, is_wanted: &dyn Fn(&Instr) -> bool) -> bool {
+    let (mut seen, mut waiting, mut found) = (FxHashSet::default(), vec![region], false);
+    while let Some(region) = waiting.pop() {
+        region.walk(&mut |instr| match instr.op {
+            Op::Call(id) if seen.insert(id) => waiting.push(&program.functions[id].region),
+            _ => found |= is_wanted(instr),
+        });
+    }
+    found
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

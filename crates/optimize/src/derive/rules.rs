@@ -54,8 +54,8 @@ impl Writer {
             Op::Tape(op) => return Ok(self.taped(*op, instr, given)),
             _ => {
                 let fault =
-                    refusal(instr.span, "cannot differentiate through a function that the run chooses");
-                return Err(fault.help("choose between calls instead: `if c then f(x) else g(x)`").into());
+                    refusal(instr.span, "cannot differentiate through this function, which the run chooses");
+                return Err(fault.help("that works only where no such function captures another").into());
             }
         };
         Ok(vec![change.map(|change| self.fill(change, &ty.shape))])
