@@ -39,7 +39,7 @@ impl Lowerer<'_> {
         self.enclose(definition, None, captured.collect())
     }
 
-    /// Each captured value comes with whether it is a declared function, which no recursion can wrap.
+    /// Each captured value comes with whether the text fixes how deep it nests, as for a declared function.
     pub fn enclose(
         &mut self,
         definition: ExprId,
@@ -144,9 +144,9 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The number by which BAGL prints the function, where the program needs those.
+    /// The number by which BAGL prints the function, where the program needs those. A derivative has 0.
     pub fn code_number(&mut self, code: usize) -> Option<Value> {
-        let number = *self.closure_numbers.as_ref()?.get(&self.codes[code].definition)?;
+        let number = self.closure_numbers.as_ref()?.get(&self.codes[code].definition).copied().unwrap_or(0);
         Some(self.ir.int(number))
     }
 }

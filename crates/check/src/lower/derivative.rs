@@ -7,7 +7,7 @@ use super::function::Key;
 use super::ground::Ground;
 use super::tree::Tree;
 use crate::Outcome;
-use crate::builtins::Derivative;
+use crate::builtins::{Builtin, Derivative};
 use ir::ops::Calculus;
 use ir::{Element, ExitKind, FunctionId, Value};
 use std::rc::Rc;
@@ -25,7 +25,9 @@ impl Lowerer<'_> {
     pub fn derivative(&mut self, id: ExprId, kind: Derivative, arguments: &[ExprId]) -> Outcome<Tree<Value>> {
         let function = self.expression(arguments[0])?;
         if !kind.is_applied() {
-            return self.enclose(id, Some(kind), vec![(function, false)]);
+            let is_written_inside = matches!(self.ast[arguments[0]].kind, ExprKind::Call { callee, .. }
+                if self.names.builtin(callee).is_some_and(|entry| matches!(entry.builtin, Builtin::Derivative(_))));
+            return self.enclose(id, Some(kind), vec![(function, is_written_inside)]);
         }
         let subject = self.subject(function, arguments[0])?;
         let given = self.expression(arguments[1])?;

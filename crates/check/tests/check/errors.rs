@@ -119,7 +119,7 @@ fn each_hint_names_a_fix_that_checks() {
     }
     assert_errors(
         Compiled::new,
-        &[("let k = 1; {1, 2}[k];", "declare `int k`"), ("max({1, 2});", "`maximum(x)`")],
+        &[("let k = 0; k += 1; {1, 2}[k];", "declare `int k`"), ("max({1, 2});", "`maximum(x)`")],
     );
 }
 

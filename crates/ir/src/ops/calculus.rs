@@ -18,6 +18,8 @@ pub enum Calculus {
     Weigh,
     /// Its operand, which is a derivative; where that is not finite, the run fails with this message.
     Exists(&'static str),
+    /// Its operand, which the run checks as this primitive would. A slope needs it where nothing uses the value.
+    InDomain(Primitive),
 }
 
 impl Calculus {
@@ -27,7 +29,9 @@ impl Calculus {
 
     pub(super) fn result_type(self, args: &[&Type]) -> Option<Type> {
         match (self, args) {
-            (Calculus::StopGradient | Calculus::Exists(_), &[arg]) => Some(arg.clone()),
+            (Calculus::StopGradient | Calculus::Exists(_) | Calculus::InDomain(_), &[arg]) => {
+                Some(arg.clone())
+            }
             (Calculus::Weigh, _) => Op::Map(Primitive::Multiply).result_type(args),
             _ => None,
         }

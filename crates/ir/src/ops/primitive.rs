@@ -137,8 +137,8 @@ primitives! {
     Sqrt = from(0.0, entry("sqrt", 1, real!(|a, _| a.sqrt()), None, magnitude)) => [over(Y + Y)];
     Exp = library("exp", Function::Exp, |_, _| Sign::NotNegative) => [steep(Y)];
     Expm1 = library("expm1", Function::Expm1, |a, _| a) => [steep(of(Exp, [A]))];
-    Log = from(0.0, library("log", Function::Log, any)) => [over(A)];
-    Log1p = from(-1.0, library("log1p", Function::Log1p, |a, _| a)) => [over(1.0 + A)];
+    Log = from(0.0, library("log", Function::Log, any)) => [over(in_domain(Log))];
+    Log1p = from(-1.0, library("log1p", Function::Log1p, |a, _| a)) => [over(1.0 + in_domain(Log1p))];
     Sin = library("sin", Function::Sin, any) => [times(of(Cos, [A]))];
     Cos = library("cos", Function::Cos, any) => [times(-of(Sin, [A]))];
     Tan = library("tan", Function::Tan, any) => [times(1.0 + Y * Y)];
@@ -196,6 +196,10 @@ impl Primitive {
     pub fn domain_trap(self) -> Trap {
         Trap::Negative(if self == Primitive::Log1p { "log1p: log" } else { self.definition().name })
     }
+}
+
+fn in_domain(primitive: Primitive) -> Term {
+    of(Calculus::InDomain(primitive), [A])
 }
 
 /// NaN outside the domain, like the functions themselves.

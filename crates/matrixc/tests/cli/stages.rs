@@ -36,6 +36,12 @@ fn one_flag_shows_one_stage_without_a_heading() {
 }
 
 #[test]
+fn the_three_address_code_shows_derivatives() {
+    let folder = Folder::with_program("input vector x[n]; output slope = grad(fn(v) => sum(sin(v)))(x);");
+    contains_all(folder.matrixc("p.mx --tac --size n=7").printed(), &["cos(", "Vector<7>"]);
+}
+
+#[test]
 fn phases_nest() {
     let folder = Folder::with_program(CLASSIC);
     let last =

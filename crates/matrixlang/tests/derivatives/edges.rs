@@ -130,6 +130,8 @@ fn what_has_no_derivative_is_an_error_with_a_place() {
             "fn f(scalar x) { let g = fn(scalar z) => z; for i in 0..9 { g = fn(scalar z) => g(z * x); } return g(1); } output y = grad(f)(1);",
             "which the run chooses",
         ),
+        ("output y = grad(fn(v) => sum(log(v)))({1, -2});", "log of a negative number: -2"),
+        ("output y = grad(logdet)({{0, 1}, {1, 0}});", "log of a negative number"),
         ("output y = grad(3)(1);", "expects a function"),
         ("output y = grad(fn(x) => {x, x})(1);", "gives a scalar"),
         ("output y = grad(fn(x, int n) => x * n)(1, 2);", "parameter of type int"),

@@ -80,8 +80,9 @@ impl Forward<'_, '_> {
             ExitKind::Continue(depth) => &target(depth).0,
             ExitKind::Break(depth) => &target(depth).1,
             ExitKind::Return => self.returns,
-        };
-        let changes = self.spelled(&region.exit.values, &mask.to_vec());
+        }
+        .to_vec();
+        let changes = self.spelled(&region.exit.values, &mask);
         region.exit.values.extend(changes);
         region.body = self.deriver.out.take();
         Ok(())

@@ -105,7 +105,7 @@ impl Deriver<'_> {
             let flat = self.out.reshaped(derivative, &Shape::new([self.out.shape(derivative).count()]));
             next.push(self.out.with_part_at(block, 0, index, flat));
         }
-        let blocks = self.out.end_for(count, &first, (index, blocks), next);
+        let blocks = self.out.end_count(count, &first, (index, blocks), next);
         let finish = |block: Value| match task.mode {
             Mode::Forward => self.out.transposed(block),
             Mode::Reverse => self.out.convert(block, ty.element),

@@ -28,7 +28,15 @@ impl Writer {
             (_, None) => return vec![None; results.len()],
             (Linear::Lstsq, Some(da)) => self.least_squares_change(instr, da, given),
             (Linear::Inverse, Some(da)) => Some(self.inverse_change(results[0], da)),
-            (Linear::Logdet | Linear::Det, Some(da)) => Some(self.determinant_change(op, a, da)),
+            (Linear::Det, Some(da)) => Some(self.determinant_change(op, a, da)),
+            (Linear::Logdet, Some(da)) => {
+                // Reading the value keeps its error for a negative determinant, at no cost once `a` is factored.
+                let (value, one) = (self.apply(Calculus::StopGradient, results), self.number_like(a, 1.0));
+                let is_number = self.apply(Op::Compare(Comparison::Equal), &[value, value]);
+                let (factor, change) =
+                    (self.apply(Op::Select, &[is_number, one, value]), self.determinant_change(op, a, da));
+                Some(self.binary(Primitive::Multiply, change, factor))
+            }
             (Linear::Cofactors, Some(da)) => {
                 let (relative, ratio) = (self.solve(a, da), self.determinant_change(Linear::Logdet, a, da));
                 let turned = self.transposed(relative);
@@ -96,7 +104,7 @@ impl Writer {
     }
 
     /// `left' * right`.
-    fn projected(&mut self, left: Value, right: Value) -> Value {
+    pub fn projected(&mut self, left: Value, right: Value) -> Value {
         let turned = self.transposed(left);
         self.product(turned, right)
     }

@@ -2,7 +2,7 @@
 //!
 //! Takes verified IR at bound sizes, and returns verified IR with no [`Calculus`] operation left.
 //! Inner derivatives are made first and become ordinary IR, so levels cannot be confused.
-//! Invariant: no rule looks at facts or at values, so no rewrite and no structure changes a derivative.
+//! Invariant: no rule looks at a matrix's structure, so neither that nor a rewrite changes a derivative.
 //!
 //! Each operation has one rule, for forward mode (`rules`, `matrix`). Reverse mode writes that rule
 //! and transposes its linear part (`transpose`); branches, loops and calls have rules in both modes.
@@ -16,6 +16,7 @@ mod exits;
 mod forward;
 mod jacobian;
 mod matrix;
+mod passes;
 mod residuals;
 mod reverse;
 mod rules;
@@ -28,7 +29,7 @@ use crate::inline::{drop_uncalled, inline_calls};
 use activity::Zeros;
 use calls::Variants;
 use cranelift_entity::SecondaryMap;
-use ir::ops::{Calculus, Primitive};
+use ir::ops::{Calculus, Primitive, Reduce, Reduction};
 use ir::{
     Comparison, Element, ExitKind, Function, FunctionId, Instr, InstrId, Op, Program, Region, Trap, Value,
 };
@@ -38,7 +39,7 @@ use syntax::{Diagnostic, Phase, Span};
 use writer::Writer;
 
 /// Each order multiplies the code, so a function's growth must end somewhere.
-const MOST_INSTRUCTIONS: u32 = 2_000_000;
+const MOST_INSTRUCTIONS: u32 = 300_000;
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
 
@@ -173,6 +174,7 @@ impl Deriver<'_> {
         };
         self.out.span = instr.span;
         self.out.define(&instr.results, &values);
+        self.out.forget_arrays();
         Ok(())
     }
 
@@ -215,6 +217,18 @@ fn finish(function: &mut Function) {
                     let total = out.sum(gaps, None);
                     let is_finite = out.compare_with(Comparison::Equal, total, 0.0);
                     out.effect(Op::Check(Trap::Message(message.into())), &[is_finite]);
+                    instr.op = Op::Copy;
+                }
+                Op::Calculus(Calculus::InDomain(primitive)) => {
+                    let lowest = primitive.definition().lowest_argument.expect("it has a domain");
+                    let least = match out.ty(instr.args[0]).is_scalar() {
+                        true => instr.args[0],
+                        false => out.apply(Reduce { reduction: Reduction::Minimum, axis: None }, &instr.args),
+                    };
+                    // Not the opposite comparison, since a NaN is no fault.
+                    let is_outside = out.compare_with(Comparison::Less, least, lowest);
+                    let is_sound = out.compare_with(Comparison::Equal, is_outside, 0.0);
+                    out.effect(Op::Check(primitive.domain_trap()), &[is_sound, least]);
                     instr.op = Op::Copy;
                 }
                 Op::Calculus(_) => instr.op = Op::Copy,

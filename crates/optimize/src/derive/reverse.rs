@@ -1,20 +1,22 @@
-//! Reverse mode through branches, loops and `build`.
+//! Reverse mode over a region, and through branches.
 //!
 //! A region is walked from its end. Its backward code is written at once, reading the forward values
 //! by their own names; where those are out of scope, `residuals` then decides how they get there.
 //! Invariant: an array's adjoint is threaded through every region, so reading an element costs O(1).
 
-use super::activity::{Activity, Mode, Zeros, carried, picked, starts};
-use super::residuals::{ASSUMED_TRIPS, Frequencies};
+use super::activity::{Activity, Mode, Zeros};
+use super::residuals::Frequencies;
 use super::transpose::{Adjoints, pull_back};
 use super::writer::Change;
 use super::{Deriver, Outcome};
-use ir::ops::{Primitive, Tape};
-use ir::{Element, ExitKind, Instr, Op, Region, Shape, Type, Value};
-use std::mem::{replace, take};
+use ir::ops::{Indexing, Primitive};
+use ir::{ExitKind, Instr, Op, Region, Value};
+use std::mem::take;
 
 /// Residuals of a branch in a loop beyond this many elements go on a tape, so that other passes store nothing.
 const MOST_ELEMENTS_YIELDED: usize = 64;
+/// How many instructions before an update are searched for the read that it adds to.
+const LONGEST_INCREMENT: usize = 256;
 
 impl Deriver<'_> {
     /// Emits the region at the point. Returns its values, then the gradient of their weighted sum.
@@ -84,9 +86,9 @@ impl<'a, 'b> Reverse<'a, 'b> {
     pub fn sweep(&mut self, region: &mut Region, weights: &[Change]) -> Outcome<()> {
         self.frequencies.note(&region.body);
         self.owe(&region.exit.values, weights)?;
-        let mut forward = Vec::new();
-        for instr in take(&mut region.body).into_iter().rev() {
-            forward.extend(self.instr(instr)?.into_iter().rev());
+        let (mut earlier, mut forward) = (take(&mut region.body), Vec::new());
+        while let Some(instr) = earlier.pop() {
+            forward.extend(self.instr(instr, &earlier)?.into_iter().rev());
         }
         forward.reverse();
         region.body = forward;
@@ -94,7 +96,7 @@ impl<'a, 'b> Reverse<'a, 'b> {
     }
 
     /// Returns what takes the instruction's place in the forward code.
-    fn instr(&mut self, mut instr: Instr) -> Outcome<Vec<Instr>> {
+    fn instr(&mut self, mut instr: Instr, earlier: &[Instr]) -> Outcome<Vec<Instr>> {
         let weights: Vec<Change> = instr.results.iter().map(|&result| self.adjoints.take(result)).collect();
         if weights.iter().all(Option::is_none) {
             return Ok(vec![instr]);
@@ -114,6 +116,18 @@ impl<'a, 'b> Reverse<'a, 'b> {
             Op::If => self.branch(&mut instr, &weights)?,
             Op::Build => self.build(&mut instr, weights[0].expect("it has one result"))?,
             Op::Call(callee) => self.call(&mut instr, callee, &weights)?,
+            // The old part passes through, which saves clearing its adjoint only to add it back.
+            Op::Index(Indexing::Update(ref subscripts))
+                if let Some(sum) = self.increment(&instr, earlier) =>
+            {
+                let (out, weight) = (&mut self.deriver.out, weights[0].expect("it has one result"));
+                let part = out.ty(sum.result()).clone();
+                let mut share = out.read(weight, subscripts, &instr.args[1..instr.args.len() - 1], part);
+                if sum.op == Primitive::Subtract.into() {
+                    share = out.subtract(None, share);
+                }
+                self.owe(&[sum.args[1], instr.args[0]], &[share, Some(weight)])?;
+            }
             _ => {
                 let owner = |&arg: &Value| self.activity.is_active(arg).then(|| self.activity.source(arg));
                 let owners: Vec<_> = instr.args.iter().map(owner).collect();
@@ -124,8 +138,25 @@ impl<'a, 'b> Reverse<'a, 'b> {
         Ok(vec![instr])
     }
 
+    /// The sum or difference, where the update is `a[i] += v` or `a[i] -= v`.
+    fn increment<'c>(&self, update: &Instr, earlier: &'c [Instr]) -> Option<&'c Instr> {
+        let definition =
+            |value: Value| earlier.iter().rev().take(LONGEST_INCREMENT).find(|it| it.results[..] == [value]);
+        let (out, (&part, place)) = (&self.deriver.out, update.args.split_last()?);
+        let sum =
+            definition(part).filter(|it| matches!(it.op, Op::Map(Primitive::Add | Primitive::Subtract)))?;
+        let read = definition(sum.args[0])?;
+        let is_same = |(&a, &b): (&Value, &Value)| {
+            a == b || out.whole_constant(a).is_some_and(|index| out.whole_constant(b) == Some(index))
+        };
+        let reads_it = matches!((&read.op, &update.op),
+            (Op::Index(Indexing::Read(a)), Op::Index(Indexing::Update(b))) if a == b);
+        let fits = sum.args.iter().all(|&term| out.shape(term) == out.shape(part));
+        (reads_it && fits && read.args.iter().zip(place).all(is_same)).then_some(sum)
+    }
+
     /// The values from outside whose adjoints the instruction's regions add to.
-    fn captured(&self, instr: &Instr) -> Vec<Value> {
+    pub fn captured(&self, instr: &Instr) -> Vec<Value> {
         let mut captured = Vec::new();
         for region in &instr.regions {
             let defined = region.defined();
@@ -139,7 +170,7 @@ impl<'a, 'b> Reverse<'a, 'b> {
         captured
     }
 
-    fn resume(&mut self, values: &[Value], adjoints: &[Value]) {
+    pub fn resume(&mut self, values: &[Value], adjoints: &[Value]) {
         self.adjoints.0.extend(values.iter().copied().zip(adjoints.iter().copied()));
     }
 
@@ -178,153 +209,5 @@ impl<'a, 'b> Reverse<'a, 'b> {
         let after = self.deriver.out.emit(Op::If, &instr.args, &types, sides);
         self.resume(&captured, &after);
         Ok(())
-    }
-
-    fn repeat(&mut self, mut instr: Instr, weights: &[Change]) -> Outcome<Vec<Instr>> {
-        let (captured, params) = (self.captured(&instr), carried(&instr).to_vec());
-        let (mask, trips) = (self.activity.mask(&params), self.deriver.out.trips(&instr));
-        let changing = picked(&params, &mask);
-        let last = picked(weights, &mask).into_iter().zip(&changing);
-        let mut first: Vec<Value> =
-            last.map(|(weight, &like)| self.deriver.out.spelled(weight, like)).collect();
-        first.extend(self.spelled(&captured));
-
-        let (pass, running) = self.deriver.out.begin_for(&first);
-        self.resume(&captured, &running[changing.len()..]);
-        let mut incoming = running.iter().copied();
-        let weights: Vec<Change> =
-            mask.iter().map(|&changes| if changes { incoming.next() } else { None }).collect();
-        let index = (instr.op == Op::For).then(|| instr.regions[0].params[0]);
-        let outer = self.frequencies.enter(&instr, trips.map_or(ASSUMED_TRIPS, |trips| trips as f64));
-        self.sweep(&mut instr.regions[0], &weights)?;
-        self.deriver.out.span = instr.span;
-        let next = self.spelled(&[&changing[..], &captured].concat());
-        let mut backward = self.deriver.out.close(Vec::new(), ExitKind::Continue(0), next);
-        let plan = self.plan(&instr.regions[0], index.as_slice(), &mut backward);
-        self.frequencies.here = outer;
-
-        let out = &mut self.deriver.out;
-        let fits_array = |value: &Value| !matches!(out.ty(*value).element, Element::Tape | Element::Closure);
-        let rows = trips.filter(|_| plan.stored.iter().all(fits_array));
-        let (owners, given) = (picked(starts(&instr), &mask), instr.args.clone());
-        out.open();
-        let (stores, count) = out.keep_each_pass(&mut instr, &plan.stored, rows);
-        out.push(instr);
-        let forward = out.take();
-
-        let range = count.map_or_else(|| [given[0], given[1]], |count| [out.int(0), count]);
-        let tapes = if rows.is_none() { &stores[..] } else { &[] };
-        let mut params = [&[pass], &running[..], &out.fresh_like(tapes)].concat();
-        first.extend(tapes);
-        out.open();
-        let mirrored = out.mirrored(pass, range[0], range[1]);
-        let (rest, mut restored) = match params.get(1 + running.len()) {
-            Some(&tape) => {
-                let mut record = out.pop(tape, &plan.stored);
-                (Some(record.remove(0)), record)
-            }
-            None => {
-                let row = out.binary(Primitive::WrappingSubtract, mirrored, range[0]);
-                let read = |(&store, &like): (&Value, &Value)| {
-                    out.part_at(store, 0, &[row], out.shape(like).clone())
-                };
-                (None, stores.iter().zip(&plan.stored).map(read).collect())
-            }
-        };
-        restored.extend(index.map(|_| mirrored));
-        let mut next = self.deriver.replay(plan, &restored, backward)?;
-        next.extend(rest);
-        let out = &mut self.deriver.out;
-        let (region, types) = (out.close(take(&mut params), ExitKind::Continue(0), next), out.types(&first));
-        let results = out.emit(Op::For, &[&range, &first[..]].concat(), &types, vec![region]);
-        self.resume(&captured, &results[changing.len()..]);
-        self.owe(&owners, &Vec::from_iter(results.into_iter().map(Some)))?;
-        Ok(forward)
-    }
-
-    /// Elements are independent, so each is computed again just before its backward code, and nothing is kept.
-    fn build(&mut self, instr: &mut Instr, weight: Value) -> Outcome<()> {
-        let (captured, copy) = (self.captured(instr), self.deriver.out.copied(&instr.regions[0]));
-        let mut region = replace(&mut instr.regions[0], copy);
-        self.deriver.silence(&mut region)?;
-        let (mut running, mut loops) = (self.spelled(&captured), Vec::new());
-        for _ in &region.params {
-            let params = self.deriver.out.begin_for(&running);
-            loops.push((replace(&mut running, params.1.clone()), params));
-        }
-        self.resume(&captured, &running);
-        let out = &mut self.deriver.out;
-        out.define(&region.params, &Vec::from_iter(loops.iter().map(|(_, params)| params.0)));
-        let part = out.part_at(weight, 0, &region.params, out.shape(region.exit.values[0]).clone());
-        out.open();
-        let outer = replace(&mut self.frequencies, Frequencies::new(&[]));
-        self.sweep(&mut region, &[Some(part)])?;
-        self.frequencies = outer;
-        let mut running = self.spelled(&captured);
-        let out = &mut self.deriver.out;
-        let backward = out.take();
-        out.extend(region.body);
-        out.extend(backward);
-        out.span = instr.span;
-        for ((first, params), count) in loops.into_iter().zip(out.shape(weight).sizes()).rev() {
-            running = out.end_for(count, &first, params, running);
-        }
-        self.resume(&captured, &running);
-        Ok(())
-    }
-}
-
-impl super::writer::Writer {
-    /// The tape, or the empty one, with one more record.
-    pub fn record(&mut self, tape: Option<Value>, values: &[Value]) -> Value {
-        let tape = tape.unwrap_or_else(|| self.zero(Type::scalar(Element::Tape)));
-        self.apply(Tape::Push, &[&[tape], values].concat())
-    }
-
-    /// Makes the loop keep the values of every pass: in arrays of this many `rows`, or else on a tape.
-    /// Returns those, and the number of passes unless the loop is a `for`.
-    fn keep_each_pass(
-        &mut self,
-        instr: &mut Instr,
-        kept: &[Value],
-        rows: Option<usize>,
-    ) -> (Vec<Value>, Option<Value>) {
-        let stacked =
-            |ty: &Type, rows| ty.with_shape(Shape::of_sizes(&[&[rows], &ty.shape.sizes()[..]].concat()));
-        let mut types: Vec<Type> = match rows {
-            Some(rows) => kept.iter().map(|&value| stacked(self.ty(value), rows)).collect(),
-            None if kept.is_empty() => Vec::new(),
-            None => vec![Type::scalar(Element::Tape)],
-        };
-        let (stores, counts) = (types.len(), instr.op == Op::Loop);
-        types.extend(counts.then(|| Type::scalar(Element::Int)));
-        let (params, mut results) = (self.fresh(&types), self.fresh(&types));
-        instr.args.extend(types.into_iter().map(|ty| self.zero(ty)));
-        instr.results.extend(results.iter().copied());
-
-        let region = &mut instr.regions[0];
-        self.open();
-        if rows.is_some() {
-            let row = self.binary(Primitive::WrappingSubtract, region.params[0], instr.args[0]);
-            region
-                .exit
-                .values
-                .extend(params.iter().zip(kept).map(|(&store, &it)| self.with_part_at(store, 0, row, it)));
-        } else if stores > 0 {
-            region.exit.values.push(self.record(Some(params[0]), kept));
-        }
-        if counts {
-            let one = self.int(1);
-            region.exit.values.push(self.binary(Primitive::WrappingAdd, params[stores], one));
-            let tests =
-                region.body.iter_mut().filter(|instr| instr.op == Op::If).flat_map(|test| &mut test.regions);
-            tests
-                .filter(|side| side.exit.kind != ExitKind::Yield)
-                .for_each(|side| side.exit.values.extend(&params));
-        }
-        region.body.extend(self.take());
-        region.params.extend(params);
-        let count = results.split_off(stores).pop();
-        (results, count)
     }
 }

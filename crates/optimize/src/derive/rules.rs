@@ -6,9 +6,9 @@ use super::activity::{Zeros, has_derivative, picked};
 use super::writer::{Change, Writer};
 use super::{Outcome, refusal};
 use ir::ops::{
-    Arrange, Calculus, Factor, Indexing, Ordering, Primitive, RealRule, Reduce, Reduction, Tape, Term,
+    Arrange, Calculus, Factor, Indexing, Ordering, Primitive, RealRule, Reduce, Reduction, Sign, Tape, Term,
 };
-use ir::{Comparison, Element, Instr, Layout, Op, Shape, Value};
+use ir::{Comparison, Element, ExitKind, Instr, Layout, Op, Shape, Value};
 
 /// A part of a slope. Constants are folded, so that the slope of `x ^ 2` is no call of `pow`.
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ impl Writer {
         let (args, ty) = (&instr.args[..], self.ty(instr.results[0]).clone());
         let change = match &instr.op {
             op if op.is_alias() => given[0],
+            Op::Calculus(Calculus::InDomain(_)) => given[0],
             Op::Map(primitive) => self.mapped(*primitive, instr, given),
             Op::Convert => given[0].map(|change| self.convert(change, ty.element)),
             Op::Select => {
@@ -63,8 +64,14 @@ impl Writer {
 
     fn mapped(&mut self, primitive: Primitive, instr: &Instr, given: &[Change]) -> Change {
         let mut total = None;
-        for (slope, change) in (primitive.definition().slopes)().into_iter().zip(given) {
+        let is_polynomial = primitive == Primitive::Power
+            && given[1].is_none()
+            && self.constant(instr.args[1]).is_some_and(|exponent| exponent >= 1.0);
+        for (mut slope, change) in (primitive.definition().slopes)().into_iter().zip(given) {
             let Some(mut change) = *change else { continue };
+            if let (Factor::Steep(term), true) = (&slope.factor, is_polynomial) {
+                slope.factor = Factor::Times(term.clone());
+            }
             if let Some(condition) = &slope.only_where {
                 let condition = self.term(condition, instr);
                 change = self.only_where(condition, change);
@@ -127,6 +134,9 @@ impl Writer {
         let parts: Vec<Folded> = terms.iter().map(|term| self.folded(term, instr)).collect();
         let op = match (op, &parts[..]) {
             (Op::Map(Primitive::Power), &[base, Folded::Number(1.0)]) => return base,
+            (Op::Calculus(Calculus::InDomain(_)), &[Folded::Value(arg)]) if self.sign(arg) != Sign::Any => {
+                return Folded::Value(arg);
+            }
             (Op::Map(primitive), &[Folded::Number(a), Folded::Number(b)])
                 if let Some(RealRule::Formula(formula, _)) = primitive.definition().real =>
             {
@@ -146,12 +156,7 @@ impl Writer {
     fn reduced(&mut self, Reduce { reduction, axis }: Reduce, instr: &Instr, change: Value) -> Value {
         let (operand, shape) = (instr.args[0], self.shape(instr.args[0]).clone());
         if reduction == Reduction::Prod {
-            let flat = if axis.is_some() { shape.clone() } else { Shape::new([shape.count()]) };
-            let flat = self.reshaped(operand, &flat);
-            let sides =
-                [false, true].map(|backward| self.earlier_products(flat, axis.unwrap_or(0), backward));
-            let others = self.each(Primitive::Multiply, &sides);
-            let others = self.reshaped(others, &shape);
+            let others = self.other_products(operand, axis, instr.result());
             let terms = self.times(change, others, Zeros::Masked);
             return self.sum(terms, axis);
         }
@@ -162,6 +167,31 @@ impl Writer {
         let (ties, chosen) = (self.sum(ties, axis), self.only_where(is_extreme, change));
         let total = self.sum(chosen, axis);
         self.each(Primitive::Divide, &[total, ties])
+    }
+
+    /// For each element, the product of the others: a quotient, unless a product is 0 or out of range.
+    fn other_products(&mut self, array: Value, axis: Option<usize>, products: Value) -> Value {
+        let (ty, sizes) = (self.ty(array).clone(), self.apply(Primitive::Abs, &[products]));
+        let least = if ty.element == Element::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        let tests = [(Comparison::GreaterOrEqual, least), (Comparison::Less, f64::INFINITY)];
+        let tests = tests.map(|(comparison, bound)| self.compare_with(comparison, sizes, bound));
+        let is_normal = self.apply(Primitive::BitAnd, &tests);
+        let counts = self.convert(is_normal, ty.element);
+        let (count, all) = (self.sum(counts, None), self.shape(products).elements() as f64);
+        let all_normal = self.compare_with(Comparison::Equal, count, all);
+
+        self.open();
+        let products = self.spread(products, axis, &ty.shape);
+        let quotients = self.each(Primitive::Divide, &[products, array]);
+        let dividing = self.close(Vec::new(), ExitKind::Yield, vec![quotients]);
+        self.open();
+        let lanes = if axis.is_some() { ty.shape.clone() } else { Shape::new([ty.shape.count()]) };
+        let lanes = self.reshaped(array, &lanes);
+        let sides = [false, true].map(|backward| self.earlier_products(lanes, axis.unwrap_or(0), backward));
+        let others = self.each(Primitive::Multiply, &sides);
+        let others = self.reshaped(others, &ty.shape);
+        let multiplying = self.close(Vec::new(), ExitKind::Yield, vec![others]);
+        self.emit(Op::If, &[all_normal], &[ty], vec![dividing, multiplying])[0]
     }
 
     /// For each element, the product of those before it. Nothing divides, so a zero is no special case.
@@ -178,7 +208,7 @@ impl Writer {
             self.part_at(array, axis, &[index], lane),
         );
         let next = vec![products, self.each(Primitive::Multiply, &[carried[1], factor])];
-        self.end_for(length, &starts, (pass, carried), next)[0]
+        self.end_for(range, &starts, (pass, carried), next)[0]
     }
 
     /// The change, in the order that sorts the array along an axis.
@@ -214,11 +244,5 @@ impl Writer {
         let tape = given[0].unwrap_or_else(|| self.zero(ir::Type::scalar(Element::Tape)));
         let mut popped = self.pop(tape, &picked(record, &mask)[1..]).into_iter();
         mask.into_iter().map(|has_change| if has_change { popped.next() } else { None }).collect()
-    }
-
-    /// The rest of the tape, then a record of values like these.
-    pub fn pop(&mut self, tape: Value, record: &[Value]) -> Vec<Value> {
-        let types = self.types(&[&[tape], record].concat());
-        self.emit(Tape::Pop.into(), &[tape], &types, Vec::new()).to_vec()
     }
 }

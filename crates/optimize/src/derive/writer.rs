@@ -6,7 +6,7 @@
 use super::activity::Zeros;
 use crate::inline::copy_instr;
 use ir::ops::{
-    Arrange, Calculus, Indexing, Primitive, Reduce, Reduction, Subscript, Tape, row_major_strides,
+    Arrange, Calculus, Indexing, Primitive, Reduce, Reduction, Sign, Subscript, Tape, row_major_strides,
 };
 use ir::{Builder, Dim, Element, ExitKind, Instr, Op, Shape, Type, Value, Values};
 use runtime::Array;
@@ -16,12 +16,16 @@ use std::ops::{Deref, DerefMut};
 /// A derivative, unless it is known to be zero.
 pub(super) type Change = Option<Value>;
 
+/// The index and the carried values of a `for`.
+type Passing = (Value, Vec<Value>);
+
 #[derive(Default)]
 pub(super) struct Writer {
     builder: Builder,
     /// Of the derivative that the rule being written is applied to.
     pub zeros: Zeros,
     constants: FxHashMap<Value, Array>,
+    signs: FxHashMap<Value, Sign>,
     repeated: FxHashMap<Value, Value>,
     packed: FxHashMap<Value, Vec<Change>>,
 }
@@ -49,8 +53,16 @@ impl Writer {
         self.builder.values
     }
 
-    /// Notes the instruction's result if it is a scalar constant.
+    /// Notes the instruction's result if it is a scalar constant, or if arithmetic gives it a sign.
     pub fn learn(&mut self, instr: &Instr) {
+        let sign = match (&instr.op, &instr.args[..]) {
+            (Op::Copy, &[arg]) => self.sign(arg),
+            (Op::Map(primitive), args) => {
+                (primitive.definition().sign)(self.sign(args[0]), self.sign(args[args.len() - 1]))
+            }
+            _ => Sign::Any,
+        };
+        self.signs.extend((sign != Sign::Any).then(|| (instr.result(), sign)));
         let known = |position: usize| self.constants.get(instr.args.get(position)?);
         let constant = match &instr.op {
             Op::Constant(array) if array.dims().is_empty() => Some(array.clone()),
@@ -67,8 +79,21 @@ impl Writer {
         self.constants.extend(constant.map(|constant| (instr.result(), constant)));
     }
 
+    /// A finished derivative has renamed some of the scalars that its arrays were made from.
+    pub fn forget_arrays(&mut self) {
+        self.repeated.clear();
+        self.packed.clear();
+    }
+
     pub fn constant(&self, value: Value) -> Option<f64> {
         self.constants.get(&value).map(|constant| constant.number(0))
+    }
+
+    pub fn sign(&self, value: Value) -> Sign {
+        match self.constant(value) {
+            Some(number) if number > 0.0 => Sign::Positive,
+            _ => self.signs.get(&value).copied().unwrap_or_default(),
+        }
     }
 
     pub fn whole_constant(&self, value: Value) -> Option<i64> {
@@ -309,8 +334,8 @@ impl Writer {
         self.binary(Primitive::WrappingSubtract, ends, index)
     }
 
-    /// Opens the body of a `for`, and returns its index and its carried values.
-    pub fn begin_for(&mut self, starts: &[Value]) -> (Value, Vec<Value>) {
+    /// Opens the body of a `for` that carries values like these.
+    pub fn begin_for(&mut self, starts: &[Value]) -> Passing {
         self.open();
         (self.values.add(Type::scalar(Element::Int)), self.fresh_like(starts))
     }
@@ -318,13 +343,40 @@ impl Writer {
     /// Ends the body with the values for the next pass, and returns the loop's results.
     pub fn end_for(
         &mut self,
-        count: usize,
+        range: [Value; 2],
         starts: &[Value],
-        params: (Value, Vec<Value>),
+        params: Passing,
         next: Vec<Value>,
     ) -> Vec<Value> {
         let region = self.close([vec![params.0], params.1].concat(), ExitKind::Continue(0), next);
-        let (range, types) = ([self.index(0), self.index(count)], self.types(starts));
+        let types = self.types(starts);
         self.emit(Op::For, &[&range, starts].concat(), &types, vec![region]).to_vec()
+    }
+
+    /// Like `end_for`, for a loop from 0 to `count`.
+    pub fn end_count(
+        &mut self,
+        count: usize,
+        starts: &[Value],
+        params: Passing,
+        next: Vec<Value>,
+    ) -> Vec<Value> {
+        let body = self.take();
+        let range = [self.index(0), self.index(count)];
+        self.open();
+        self.extend(body);
+        self.end_for(range, starts, params, next)
+    }
+
+    /// The tape, or the empty one, with one more record.
+    pub fn record(&mut self, tape: Option<Value>, values: &[Value]) -> Value {
+        let tape = tape.unwrap_or_else(|| self.zero(Type::scalar(Element::Tape)));
+        self.apply(Tape::Push, &[&[tape], values].concat())
+    }
+
+    /// The rest of the tape, then a record of values like these.
+    pub fn pop(&mut self, tape: Value, record: &[Value]) -> Vec<Value> {
+        let types = self.types(&[&[tape], record].concat());
+        self.emit(Tape::Pop.into(), &[tape], &types, Vec::new()).to_vec()
     }
 }
