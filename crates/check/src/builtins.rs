@@ -1,7 +1,7 @@
 //! The built-ins that are not written in MatrixLang: their names and how many arguments they take.
 
 use ir::Element;
-use ir::ops::{Arrange, Linear, Ordering, Primitive, Random, Reduction};
+use ir::ops::{Arrange, Bound, Fact, Linear, Ordering, Primitive, Random, Reduction};
 use std::ops::RangeInclusive;
 use syntax::Notation;
 
@@ -44,8 +44,10 @@ pub enum Builtin {
     Along,
     /// A sum of squares of this type may have lost digits to underflow when it is below this number.
     Tiny,
-    /// A reserved name, and the feature that it belongs to.
-    Unsupported(&'static str),
+    Bound(Bound),
+    /// Takes the fact's numbers, and last the value, which it gives back.
+    Asserted(Fact),
+    Wrapping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,7 +97,7 @@ impl Entry {
     /// Whether the name can also stand alone, as a function of its fewest arguments.
     pub fn is_first_class(&self) -> bool {
         let count = *self.arity.start();
-        !matches!(self.builtin, Builtin::Constant(_) | Builtin::Unsupported(_))
+        !matches!(self.builtin, Builtin::Constant(_) | Builtin::Bound(_) | Builtin::Wrapping)
             && !(0..count).any(|position| self.builtin.takes_size(position, count))
     }
 }
@@ -112,8 +114,7 @@ pub fn find(name: &str, notation: Notation) -> Option<&'static Entry> {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let supported = MATRIXLANG.iter().filter(|entry| !matches!(entry.builtin, Builtin::Unsupported(_)));
-    supported.map(|entry| entry.name)
+    MATRIXLANG.iter().map(|entry| entry.name)
 }
 
 pub const MANY: usize = usize::MAX;
@@ -129,13 +130,6 @@ const fn unary(name: &'static str, primitive: Primitive) -> Entry {
 const fn binary(name: &'static str, primitive: Primitive) -> Entry {
     entry(name, Builtin::Map(primitive), 2..=2)
 }
-
-const fn unsupported(name: &'static str, feature: &'static str) -> Entry {
-    entry(name, Builtin::Unsupported(feature), 0..=MANY)
-}
-
-const RANGES: &str = "range built-ins";
-const SIZED_INTEGERS: &str = "sized integers";
 
 const MATRIXLANG: &[Entry] = &[
     entry("pi", Builtin::Constant(std::f64::consts::PI), 0..=0),
@@ -232,19 +226,19 @@ const MATRIXLANG: &[Entry] = &[
     entry("jvp", Builtin::Derivative(Derivative::Jvp), 3..=3),
     entry("vjp", Builtin::Derivative(Derivative::Vjp), 3..=3),
     entry("stop_gradient", Builtin::StopGradient, 1..=1),
-    unsupported("lowest", RANGES),
-    unsupported("highest", RANGES),
-    unsupported("resolution", RANGES),
-    unsupported("assertbounds", RANGES),
-    unsupported("assertresolution", RANGES),
-    unsupported("wrapping", SIZED_INTEGERS),
-    unsupported("i8", SIZED_INTEGERS),
-    unsupported("i16", SIZED_INTEGERS),
-    unsupported("i32", SIZED_INTEGERS),
-    unsupported("u8", SIZED_INTEGERS),
-    unsupported("u16", SIZED_INTEGERS),
-    unsupported("u32", SIZED_INTEGERS),
-    unsupported("u64", SIZED_INTEGERS),
+    entry("lowest", Builtin::Bound(Bound::Lowest), 1..=1),
+    entry("highest", Builtin::Bound(Bound::Highest), 1..=1),
+    entry("resolution", Builtin::Bound(Bound::Resolution), 1..=1),
+    entry("assertbounds", Builtin::Asserted(Fact::Bounds), 3..=3),
+    entry("assertresolution", Builtin::Asserted(Fact::Resolution), 2..=2),
+    entry("wrapping", Builtin::Wrapping, 1..=1),
+    entry("i8", Builtin::Convert(Element::I8), 1..=1),
+    entry("i16", Builtin::Convert(Element::I16), 1..=1),
+    entry("i32", Builtin::Convert(Element::I32), 1..=1),
+    entry("u8", Builtin::Convert(Element::U8), 1..=1),
+    entry("u16", Builtin::Convert(Element::U16), 1..=1),
+    entry("u32", Builtin::Convert(Element::U32), 1..=1),
+    entry("u64", Builtin::Convert(Element::U64), 1..=1),
 ];
 
 const BAGL: &[Entry] = &[

@@ -88,12 +88,7 @@ impl Builder {
 
     /// A scalar constant; `value` must be whole unless the element is real.
     pub fn number(&mut self, element: Element, value: f64) -> Value {
-        let constant = match element {
-            Element::F64 => Array::scalar(value),
-            Element::F32 => Array::scalar(value as f32),
-            _ => Array::scalar(value as i64),
-        };
-        self.typed(Op::Constant(constant), &[], Type::scalar(element))
+        self.typed(Op::Constant(element.scalar(value)), &[], Type::scalar(element))
     }
 
     pub fn int(&mut self, value: i64) -> Value {

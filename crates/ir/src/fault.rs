@@ -1,6 +1,7 @@
 //! What can go wrong in a run, worded once for every engine.
 
-use runtime::{Array, OutOfMemory, Storage};
+use crate::Element;
+use runtime::OutOfMemory;
 use std::fmt;
 use std::sync::Arc;
 use syntax::{Diagnostic, Phase, Span, format_g};
@@ -9,15 +10,13 @@ use syntax::{Diagnostic, Phase, Span, format_g};
 #[derive(Clone, Copy, Debug)]
 pub enum Number {
     Int(i64),
+    Unsigned(u64),
     Real(f64),
 }
 
 impl Number {
-    pub fn of(scalar: &Array) -> Number {
-        match scalar.storage() {
-            Storage::I64 => Number::Int(scalar.elements()[0]),
-            _ => Number::Real(scalar.number(0)),
-        }
+    pub fn of_word(element: Element, word: i64) -> Number {
+        if element == Element::U64 { Number::Unsigned(word as u64) } else { Number::Int(word) }
     }
 }
 
@@ -25,6 +24,7 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Number::Int(value) => write!(f, "{value}"),
+            Number::Unsigned(value) => write!(f, "{value}"),
             Number::Real(value) => f.write_str(&format_g(value, 6)),
         }
     }
@@ -38,12 +38,12 @@ pub enum Trap {
     /// The argument of BAGL's `log`.
     NotPositive,
     /// The operands of the named operation.
-    Overflow(&'static str),
+    Overflow(&'static str, Element),
     DivisionByZero,
     /// An exponent or a shift count.
     NegativeCount,
-    /// The value that is not an `int`.
-    NotAnInt,
+    /// The value that cannot be converted.
+    Misfit(Element),
     /// The index and the length.
     Index,
     /// The start, the slice's length and the axis's length.
@@ -62,15 +62,21 @@ impl Trap {
         Fault(match (self, numbers) {
             (Trap::Negative(name), [value, ..]) => format!("{name} of a negative number: {value}"),
             (Trap::NotPositive, [value, ..]) => format!("log of a non-positive number: {value}"),
-            (Trap::Overflow(name), operands) => {
+            (Trap::Overflow(name, element), operands) => {
                 let operands: Vec<_> = operands.iter().map(Number::to_string).collect();
-                format!("integer overflow: {name}({}) does not fit in an int", operands.join(", "))
+                format!(
+                    "integer overflow: {name}({}) does not fit in {}",
+                    operands.join(", "),
+                    element.with_article()
+                )
             }
             (Trap::DivisionByZero, _) => "Division by zero".into(),
             (Trap::NegativeCount, [.., count]) => {
                 format!("an integer exponent or shift count must not be negative, got {count}")
             }
-            (Trap::NotAnInt, [value, ..]) => format!("{value} does not fit in an int"),
+            (Trap::Misfit(element), [value, ..]) => {
+                format!("{value} does not fit in {}", element.with_article())
+            }
             (Trap::Index, [index, length, ..]) => {
                 format!("index {index} is out of range for a dimension of size {length}")
             }

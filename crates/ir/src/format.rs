@@ -1,6 +1,6 @@
 //! How `print` writes values.
 
-use crate::{Element, Shape, Type};
+use crate::{Element, Number, Shape, Type};
 use runtime::Array;
 use std::io::{self, Write};
 use syntax::format_g;
@@ -52,7 +52,7 @@ pub fn write_value(
     let entry = |position: usize| match ty.element {
         Element::Bool => (value.elements::<i64>()[position] != 0).to_string(),
         Element::String => strings[value.elements::<i64>()[position] as usize].clone(),
-        Element::Int | Element::Closure | Element::Tape => value.elements::<i64>()[position].to_string(),
+        element if !element.is_real() => Number::of_word(element, value.word(position)).to_string(),
         _ if style == Style::Bagl && ty.is_scalar() => bagl_float(value.number(position)),
         _ if style == Style::Bagl || ty.is_scalar() => format_g(value.number(position), 6),
         // Adding +0 drops the sign of a zero, which structural rewrites do not keep.
@@ -105,6 +105,12 @@ fn write_nested(
         write_nested(out, inner, prefix * count + index, brackets, entry)?;
     }
     write!(out, "{}", brackets[1])
+}
+
+/// The fewest digits, from 6 on, that give the value back: a narrow miss must not look like a hit.
+pub(crate) fn exact_digits(value: f64) -> String {
+    let mut spellings = (6..=17).map(|digits| format_g(value, digits));
+    spellings.find(|text| text.parse() == Ok(value)).unwrap_or_else(|| format_g(value, 6))
 }
 
 fn bagl_float(value: f64) -> String {

@@ -28,6 +28,10 @@ impl Layout {
         (self.dims[..axis].iter().product(), self.dims[axis], self.dims[axis + 1..].iter().product())
     }
 
+    pub fn elements(&self) -> usize {
+        self.bytes / self.element.storage().size()
+    }
+
     pub fn zeros(&self) -> Result<Array, Fault> {
         Ok(Array::zeros(self.element.storage(), &self.dims)?)
     }
@@ -43,6 +47,11 @@ pub(crate) struct Operands<'a> {
 impl<'a> Operands<'a> {
     pub fn get<T: runtime::Element>(self, position: usize) -> &'a [T] {
         bytemuck::cast_slice(self.bytes[position])
+    }
+
+    /// An integer operand's element at a row-major position.
+    pub fn word(self, position: usize, at: usize) -> i64 {
+        self.layouts[position].element.storage().read_word(self.bytes[position], at)
     }
 
     pub fn matrix<T: Real>(self, position: usize) -> Mat<'a, T> {
@@ -62,6 +71,10 @@ impl Target<'_> {
         bytemuck::cast_slice_mut(self.bytes)
     }
 
+    pub fn set_word(&mut self, at: usize, word: i64) {
+        self.layout.element.storage().write_word(self.bytes, at, word);
+    }
+
     pub fn matrix<T: Real>(&mut self) -> MatMut<'_, T> {
         let (rows, columns) = self.layout.sides;
         MatMut::new(self.get(), rows, columns)
@@ -71,11 +84,7 @@ impl Target<'_> {
 /// Calls a function that is generic over the Rust type that stores `$element`.
 macro_rules! by_storage {
     ($element:expr, $($function:ident).+($($argument:expr),*)) => {
-        match $element.storage() {
-            runtime::Storage::F64 => $($function).+::<f64>($($argument),*),
-            runtime::Storage::F32 => $($function).+::<f32>($($argument),*),
-            runtime::Storage::I64 => $($function).+::<i64>($($argument),*),
-        }
+        runtime::with_element!($element.storage(), Stored => $($function).+::<Stored>($($argument),*))
     };
 }
 pub(crate) use by_storage;

@@ -8,11 +8,13 @@ mod builder;
 mod dim;
 mod fault;
 mod format;
+mod integer;
 mod kernel;
 mod listing;
 mod liveness;
 pub mod ops;
 mod program;
+mod range;
 mod types;
 mod verify;
 
@@ -20,12 +22,14 @@ pub use builder::Builder;
 pub use dim::{Dim, Symbol};
 pub use fault::{Fault, Number, Trap};
 pub use format::{Format, Piece, Style, write_value};
+pub use integer::Integer;
 pub use kernel::{Kernel, Layout};
 pub use liveness::Liveness;
 pub use ops::Op;
 pub use program::{
     Exit, ExitKind, Function, FunctionId, Input, Instr, InstrId, Output, Program, Region, Size, Value, Values,
 };
+pub use range::Range;
 pub use syntax::ast::Comparison;
 pub use types::{Element, SMALL_ELEMENTS, Shape, Type};
 pub use verify::verify;

@@ -158,6 +158,11 @@ impl Listing<'_> {
                 );
                 if product.form.symmetric { format!("symmetric({text})") } else { text }
             }
+            Op::Linear(Linear::Exact(product)) => {
+                let [left, right] = [0, 1].map(|side| marked(side, product.transposed[side]));
+                let text = format!("{}({left}, {right})", instr.op.name());
+                if product.symmetric { format!("symmetric({text})") } else { text }
+            }
             Op::Linear(Linear::Substitute(solve)) if solve.transposed => {
                 format!("{}({}, {}')'", instr.op.name(), arg(0), arg(1))
             }

@@ -1,7 +1,7 @@
 //! Programs, functions, regions and instructions.
 
 use crate::ops::{Linear, Tape};
-use crate::{Dim, Element, Op, Symbol, Type};
+use crate::{Dim, Op, Symbol, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -42,9 +42,14 @@ impl Instr {
         let is_real = |value: &Value| values[*value].element.is_real();
         match &self.op {
             Op::Map(primitive) if is_real(&self.args[0]) => primitive.definition().lowest_argument.is_some(),
-            Op::Map(_) | Op::Reduce(_) | Op::Order(..) => values[self.args[0]].element == Element::Int,
-            Op::Convert => is_real(&self.args[0]) && !is_real(&self.result()),
-            Op::Linear(op) => !matches!(op, Linear::Product(_) | Linear::Signs | Linear::LowerFactor),
+            Op::Map(_) | Op::Reduce(_) | Op::Order(..) => values[self.args[0]].element.is_integer(),
+            Op::Convert => {
+                let (from, to) = (values[self.args[0]].element, values[self.result()].element);
+                to.is_integer() && !to.holds_all(from)
+            }
+            Op::Linear(op) => {
+                !matches!(op, Linear::Product(_) | Linear::Exact(_) | Linear::Signs | Linear::LowerFactor)
+            }
             Op::Index(_)
             | Op::Tape(Tape::Pop)
             | Op::Check(_)
@@ -168,7 +173,8 @@ struct ValueData {
 #[derive(Clone, Debug, Default)]
 pub struct Values {
     table: PrimaryMap<Value, ValueData>,
-    instr_ids: PrimaryMap<InstrId, ()>,
+    /// For each instruction, whether its checks are proved to pass.
+    instr_ids: PrimaryMap<InstrId, bool>,
 }
 
 impl Values {
@@ -177,7 +183,16 @@ impl Values {
     }
 
     pub fn next_instr(&mut self) -> InstrId {
-        self.instr_ids.push(())
+        self.instr_ids.push(false)
+    }
+
+    /// Lets an engine leave out the instruction's own checks: of an index, a domain or an overflow.
+    pub fn mark_infallible(&mut self, instr: InstrId) {
+        self.instr_ids[instr] = true;
+    }
+
+    pub fn is_infallible(&self, instr: InstrId) -> bool {
+        self.instr_ids[instr]
     }
 
     pub fn name(&self, value: Value) -> Option<&Arc<str>> {

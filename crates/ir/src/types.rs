@@ -1,7 +1,7 @@
 //! Types: an element and a shape.
 
 use crate::Dim;
-use runtime::{Dims, Storage};
+use runtime::{Array, Dims, Storage};
 use smallvec::{SmallVec, smallvec};
 use std::fmt;
 
@@ -12,7 +12,15 @@ pub const SMALL_ELEMENTS: usize = 72;
 pub enum Element {
     F64,
     F32,
+    /// An `i64`, and the type of indices.
     Int,
+    I8,
+    I16,
+    I32,
+    U8,
+    U16,
+    U32,
+    U64,
     Bool,
     /// A position in the program's table of strings.
     String,
@@ -31,8 +39,32 @@ impl Element {
         match self {
             Element::F64 => Storage::F64,
             Element::F32 => Storage::F32,
+            Element::I8 => Storage::I8,
+            Element::I16 => Storage::I16,
+            Element::I32 => Storage::I32,
+            Element::U8 => Storage::U8,
+            Element::U16 => Storage::U16,
+            Element::U32 => Storage::U32,
+            Element::U64 => Storage::U64,
             _ => Storage::I64,
         }
+    }
+
+    pub fn is_number(self) -> bool {
+        self.is_real() || self.is_integer() || self == Element::Bool
+    }
+
+    /// The scalar nearest to a number.
+    pub fn scalar(self, value: f64) -> Array {
+        runtime::with_element!(self.storage(), T => Array::scalar(<T as runtime::Element>::of_f64(value)))
+    }
+
+    /// `an int`, `a u8`
+    pub fn with_article(self) -> String {
+        format!(
+            "{} {self}",
+            if self.integer().is_some_and(|integer| !integer.is_signed) { "a" } else { "an" }
+        )
     }
 }
 
@@ -42,6 +74,13 @@ impl fmt::Display for Element {
             Element::F64 => "f64",
             Element::F32 => "f32",
             Element::Int => "int",
+            Element::I8 => "i8",
+            Element::I16 => "i16",
+            Element::I32 => "i32",
+            Element::U8 => "u8",
+            Element::U16 => "u16",
+            Element::U32 => "u32",
+            Element::U64 => "u64",
             Element::Bool => "bool",
             Element::String => "string",
             Element::Closure => "function",

@@ -39,7 +39,7 @@ pub struct Site {
 pub enum Task {
     Trap(Trap),
     /// An integer primitive, which says itself why it fails.
-    Integer(Primitive),
+    Integer(Primitive, Element),
     /// Takes its operands and then its results.
     Kernel(Box<Kernel>),
     /// Takes the result, the left factor and the right.

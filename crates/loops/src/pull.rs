@@ -52,6 +52,8 @@ pub(crate) enum Node {
         args: SmallVec<[usize; 3]>,
         element: Element,
         span: Span,
+        /// Its checks are proved to pass.
+        is_infallible: bool,
     },
 }
 
@@ -69,7 +71,7 @@ impl Pull {
 
     pub fn apply(op: &Op, operands: Vec<Pull>, dims: &[usize], element: Element, span: Span) -> Pull {
         let (mut pull, args) = Pull::merged(operands, dims);
-        pull.nodes.push(Node::Apply { op: op.clone(), args, element, span });
+        pull.nodes.push(Node::Apply { op: op.clone(), args, element, span, is_infallible: false });
         pull
     }
 
@@ -90,6 +92,14 @@ impl Pull {
             roots.extend(places.pop());
         }
         (Pull { dims: dims.into(), nodes }, roots)
+    }
+
+    /// Marks the last operation.
+    pub fn infallible_if(mut self, is_proved: bool) -> Pull {
+        if let Some(Node::Apply { is_infallible, .. }) = self.nodes.last_mut() {
+            *is_infallible = is_proved;
+        }
+        self
     }
 
     pub fn views(&self) -> impl Iterator<Item = &View> {

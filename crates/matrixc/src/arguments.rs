@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use matrixlang::files::Format;
-use matrixlang::{Engine, Options, Passes};
+use matrixlang::{Checks, Engine, Options, Passes};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -91,7 +91,10 @@ pub struct StageFlags {
     /// The IR as three-address code
     #[arg(long)]
     pub tac: bool,
-    /// The same after optimization
+    /// Each name's range, resolution and structure
+    #[arg(long)]
+    pub ranges: bool,
+    /// The three-address code after optimization
     #[arg(long)]
     pub optimize: bool,
     /// Each rewrite at its line: what changed, why, and what it saved
@@ -147,6 +150,12 @@ pub struct Setup {
     /// Make only the rewrites that keep every bit of the result
     #[arg(long, help_heading = "Compiling")]
     strict: bool,
+    /// Check every inferred range against the values as the program runs
+    #[arg(long, help_heading = "Compiling")]
+    debug: bool,
+    /// Take assertbounds and assertresolution on trust, without their checks
+    #[arg(long, conflicts_with = "debug", help_heading = "Compiling")]
+    trust_bounds: bool,
     #[command(flatten)]
     passes: PassFlags,
 }
@@ -211,6 +220,11 @@ impl Setup {
             },
             passes: self.chosen_passes().unwrap_or(if self.no_optimize { Passes::NONE } else { Passes::ALL }),
             strict: self.strict,
+            checks: match (self.debug, self.trust_bounds) {
+                (true, _) => Checks::Debug,
+                (_, true) => Checks::TrustBounds,
+                _ => Checks::Declared,
+            },
             threads: self.threads.map(usize::from),
             profile: false,
         }

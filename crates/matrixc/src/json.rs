@@ -26,12 +26,13 @@ fn write_part(out: &mut dyn Write, output: &Output, dims: &[usize], part: usize)
 
 fn entry(output: &Output, position: usize) -> serde_json::Value {
     match output.ty.element {
-        Element::Int => output.array.elements::<i64>()[position].into(),
+        Element::U64 => output.array.elements::<u64>()[position].into(),
         Element::Bool => (output.array.elements::<i64>()[position] != 0).into(),
         Element::String | Element::Closure | Element::Tape => output.text().into(),
         Element::F64 | Element::F32 => match output.array.number(position) {
             number if number.is_finite() => number.into(),
             number => number.to_string().to_lowercase().into(),
         },
+        _ => output.array.word(position).into(),
     }
 }

@@ -24,6 +24,7 @@ enum Stage {
     Symbols,
     Check,
     Tac,
+    Ranges,
     Optimized,
     Explain,
     Report,
@@ -43,6 +44,7 @@ impl Stage {
             Stage::Symbols => "Symbols",
             Stage::Check => "Check",
             Stage::Tac => "Three-address code",
+            Stage::Ranges => "Ranges",
             Stage::Optimized => "Optimized code",
             Stage::Explain => "Rewrites",
             Stage::Report => "Passes",
@@ -66,6 +68,7 @@ fn chosen_stages(flags: &StageFlags, setup: &Setup) -> BTreeSet<Stage> {
             (Stage::Symbols, flags.symbols || front),
             (Stage::Check, flags.check || front),
             (Stage::Tac, flags.tac || front),
+            (Stage::Ranges, flags.ranges || back),
             (Stage::Optimized, flags.optimize || back),
             (Stage::Explain, flags.explain || back),
             (Stage::Report, flags.report || back),
@@ -97,7 +100,7 @@ pub fn show(
     let waits = tour.shows(Stage::Tac) && program.has_derivatives();
     if !waits {
         tour.section(Stage::Tac, || &program)?;
-        if !tour.reaches(Stage::Optimized) {
+        if !tour.reaches(Stage::Ranges) {
             return Ok(());
         }
     }
@@ -108,7 +111,7 @@ pub fn show(
     let bound = tour.bind(&program, &inputs)?;
     if waits {
         tour.section(Stage::Tac, || &bound)?;
-        if !tour.reaches(Stage::Optimized) {
+        if !tour.reaches(Stage::Ranges) {
             return Ok(());
         }
     }
@@ -207,6 +210,7 @@ impl Tour<'_> {
     }
 
     fn plan(&mut self, bound: Bound, options: &Options) -> Result<Plan, Failure> {
+        self.section(Stage::Ranges, || bound.ranges())?;
         let before = bound.cost();
         let (plan, seconds) = timed(|| bound.optimize(options));
         self.record("optimize", seconds, || {

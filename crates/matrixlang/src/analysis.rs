@@ -2,7 +2,7 @@
 
 use crate::error::Origin;
 use crate::stack::{Deep, with_deep_stack};
-use crate::{Diagnostics, Error, Parsed, Program, table};
+use crate::{Diagnostics, Error, Notation, Parsed, Program, table};
 use check::Checked;
 use syntax::{Ast, Diagnostic};
 
@@ -67,9 +67,18 @@ impl Analysis {
         let Some(checked) = self.checked.as_ref().filter(|_| !warnings.has_errors()) else {
             return Err(warnings);
         };
-        match with_deep_stack(|| checked.lower(&self.ast, &self.origin.sources)) {
-            Ok(ir) => Ok(Program { origin: self.origin.clone(), ir: Deep::new(ir), warnings }),
-            Err(errors) => Err(self.origin.report([self.diagnostics.clone(), errors].concat())),
+        let with = |more: Vec<Diagnostic>| self.origin.report([self.diagnostics.clone(), more].concat());
+        let Origin { sources, notation } = &self.origin;
+        let ir = Deep::new(with_deep_stack(|| checked.lower(&self.ast, sources)).map_err(with)?);
+        // BAGL defines all its arithmetic errors as the run's.
+        let judges_ranges = *notation != Notation::Bagl;
+        match with(if judges_ranges {
+            with_deep_stack(|| optimize::diagnose(&ir, sources))
+        } else {
+            Vec::new()
+        }) {
+            errors if errors.has_errors() => Err(errors),
+            warnings => Ok(Program { origin: self.origin.clone(), ir, warnings }),
         }
     }
 }

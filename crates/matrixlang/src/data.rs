@@ -35,11 +35,15 @@ impl Dtype {
     }
 
     pub(crate) fn of(storage: Storage) -> Dtype {
-        match storage {
-            Storage::F64 => Dtype::F64,
-            Storage::F32 => Dtype::F32,
-            Storage::I64 => Dtype::I64,
-        }
+        runtime::with_element!(storage, T => T::DTYPE)
+    }
+
+    /// The element in which code reads data of this type for an input that is declared with another.
+    /// It is the declared one unless the data is narrower integers, all of which that holds.
+    pub(crate) fn read_as(self, declared: Element) -> Element {
+        let own = if self == Dtype::Bool { Dtype::U8 } else { self };
+        let stored = Element::INTEGERS.into_iter().find(|element| Dtype::of(element.storage()) == own);
+        stored.filter(|&stored| declared.holds_all(stored)).unwrap_or(declared)
     }
 }
 
@@ -104,8 +108,10 @@ impl<'a> Data<'a> {
 
     /// A number, `true` or `false`, read as a literal of that element would be.
     pub fn parse(text: &str, element: Element) -> Option<Data<'a>> {
-        let whole = text.parse::<i64>().ok().filter(|_| !element.is_real()).map(Data::scalar);
+        let whole = text.parse::<i64>().map(Data::scalar).or_else(|_| text.parse::<u64>().map(Data::scalar));
         whole
+            .ok()
+            .filter(|_| !element.is_real())
             .or_else(|| text.parse::<f64>().ok().map(Data::scalar))
             .or_else(|| text.parse::<bool>().ok().map(Data::scalar))
     }
@@ -205,9 +211,15 @@ impl<'a> Data<'a> {
         let misfit = match element {
             Element::F64 => self.copy(order, target.elements_mut(), |at| read(source[at]).to_f64()),
             Element::F32 => self.copy(order, target.elements_mut(), |at| read(source[at]).to_f32()),
-            Element::Bool => self
-                .copy(order, target.elements_mut(), |at| read(source[at]).to_int().filter(|n| n >> 1 == 0)),
-            _ => self.copy(order, target.elements_mut(), |at| read(source[at]).to_int()),
+            _ => {
+                let room = element.integer().map_or(0..=1, |integer| integer.least()..=integer.greatest());
+                let word = |at: usize| {
+                    read(source[at]).to_whole().filter(|it| room.contains(it)).map(|it| it as i64)
+                };
+                runtime::with_element!(element.storage(), T => {
+                    self.copy::<T>(order, target.elements_mut(), |at| word(at).map(runtime::Element::of_word))
+                })
+            }
         };
         let Some(position) = misfit else { return Ok(()) };
         let indices = self.strides().into_iter().zip(&self.dims).map(|(stride, dim)| position / stride % dim);
@@ -281,12 +293,10 @@ impl Entry {
         })
     }
 
-    fn to_int(self) -> Option<i64> {
+    fn to_whole(self) -> Option<i128> {
         match self {
-            Entry::Whole(value) => value.try_into().ok(),
-            Entry::Real(value) => {
-                Some(value as i64).filter(|&whole| whole as f64 == value && whole != i64::MAX)
-            }
+            Entry::Whole(value) => Some(value),
+            Entry::Real(value) => Some(value as i128).filter(|&whole| whole as f64 == value),
         }
     }
 }

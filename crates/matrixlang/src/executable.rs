@@ -209,12 +209,19 @@ impl Parameter {
                     .help("compile again for other sizes")
                     .into())
             }
-            (Some(data), Some(order)) if data.is_ready(input.ty.element, order) => {
+            (Some(data), Some(order)) if data.is_ready(self.stored, order) => {
                 Ok(Operand::Ready(data.bytes()))
             }
-            (Some(data), Some(order)) => match data.converted(input.ty.element, order) {
+            (Some(data), Some(order)) => match data.converted(self.stored, order) {
                 Ok(array) => Ok(Operand::Converted(array)),
-                Err(Fault(message)) => Err(error(&message).into()),
+                Err(Fault(message)) if self.stored == input.ty.element => Err(error(&message).into()),
+                Err(Fault(message)) => {
+                    let help = format!(
+                        "this code was compiled for {} data; compile again for another type",
+                        self.stored
+                    );
+                    Err(error(&message).help(help).into())
+                }
             },
         }
     }

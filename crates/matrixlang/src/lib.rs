@@ -39,7 +39,7 @@ pub use data::{Data, Dtype, Number, Order};
 pub use error::{Diagnostics, Error};
 pub use executable::{Executable, LineTime};
 pub use ir::{Element, Type};
-pub use optimize::Passes;
+pub use optimize::{Checks, Passes};
 pub use parsed::Parsed;
 pub use plan::{Engine, Options, Plan};
 pub use program::Program;

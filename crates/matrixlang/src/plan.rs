@@ -3,8 +3,8 @@
 use crate::bind::Interface;
 use crate::error::Origin;
 use crate::stack::{Deep, with_deep_stack};
-use crate::{Bound, Passes, table, with_commas};
-use optimize::{Report, Rewrite};
+use crate::{Bound, Checks, Passes, table, with_commas};
+use optimize::{NamedRange, Report, Rewrite};
 use std::fmt::{self, Write};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +23,7 @@ pub struct Options {
     pub passes: Passes,
     /// Allows only the rewrites that keep every bit.
     pub strict: bool,
+    pub checks: Checks,
     /// `None` allows a thread for each core.
     pub threads: Option<usize>,
     /// Makes code that keeps time for [`Executable::profile`](crate::Executable::profile), and is slower for it.
@@ -35,6 +36,7 @@ impl Default for Options {
             engine: Engine::default(),
             passes: Passes::ALL,
             strict: false,
+            checks: Checks::default(),
             threads: None,
             profile: false,
         }
@@ -56,10 +58,25 @@ impl Bound {
         with_deep_stack(|| optimize::cost(&self.ir))
     }
 
+    /// A table of each name's range, resolution and structure, after any of its assignments.
+    pub fn ranges(&self) -> String {
+        let names = with_deep_stack(|| optimize::named_ranges(&self.ir, &self.interface.stored_elements()));
+        let rows = names.into_iter().map(|NamedRange { name, ty, range, structure }| {
+            let resolution = match range.reported_resolution() {
+                step if step == 0.0 || (1.0 / 64.0..=1e6).contains(&step) => step.to_string(),
+                step => format!("2^{}", step.log2()),
+            };
+            [name.to_string(), ty.to_string(), range.to_string(), resolution, structure.join(", ")]
+        });
+        table(["name", "type", "range", ">resolution", "structure"], rows)
+    }
+
     pub fn optimize(self, options: &Options) -> Plan {
         let Bound { origin, mut ir, interface, .. } = self;
-        let asked = optimize::Options { passes: options.passes, strict: options.strict };
-        let report = with_deep_stack(|| optimize::optimize(&mut ir, &origin.sources, asked));
+        let asked =
+            optimize::Options { passes: options.passes, strict: options.strict, checks: options.checks };
+        let stored = interface.stored_elements();
+        let report = with_deep_stack(|| optimize::optimize(&mut ir, &stored, &origin.sources, asked));
         Plan { origin, ir, interface, options: *options, report }
     }
 }

@@ -25,7 +25,7 @@ impl Program {
         with_deep_stack(|| Parsed::from_text(name, text, notation).check().lower())
     }
 
-    /// Code for data with the shapes and layouts of `inputs`. It depends on no value but an `input const`.
+    /// Code for data with the shapes, types and layouts of `inputs`. It depends on no value but an `input const`.
     pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Executable, Error> {
         with_deep_stack(|| self.bind(inputs)?.optimize(options).compile())
     }

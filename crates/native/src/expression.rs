@@ -1,27 +1,23 @@
-//! Expressions, and integer arithmetic that can fail. What has no instruction calls the primitive's own function.
+//! Expressions. What has no instruction calls the primitive's own function.
 
-use crate::host;
+use crate::integer::stored_type;
 use crate::translate::{Translator, memory, type_of};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I8X16, I64};
 use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value};
 use cranelift_module::Module;
-use ir::Comparison;
 use ir::ops::{Primitive, RealRule};
-use loops::{Expr, SiteId, Var, VarData, VarKind};
+use ir::{Comparison, Element};
+use loops::{Expr, Var, VarData};
 use runtime::math;
 
 impl Translator<'_> {
-    fn all<const N: usize>(&mut self, vars: [Var; N]) -> [Value; N] {
+    pub fn all<const N: usize>(&mut self, vars: [Var; N]) -> [Value; N] {
         vars.map(|var| self.get(var))
     }
 
     fn type_of_var(&self, var: Var) -> Type {
         type_of(self.routine.vars[var])
-    }
-
-    fn known_int(&self, var: Var) -> Option<i64> {
-        if let VarKind::Constant(bits) = self.routine.vars[var].kind { Some(bits as i64) } else { None }
     }
 
     pub fn expression(&mut self, expr: Expr, result: VarData) -> Value {
@@ -39,7 +35,7 @@ impl Translator<'_> {
                 let [a, b] = self.all(args);
                 self.builder.ins().icmp(IntCC::UnsignedLessThan, a, b)
             }
-            Expr::Convert(var) => self.convert(var, ty),
+            Expr::Convert(var) => self.convert(var, result),
             Expr::Select(args) => {
                 let [mask, then, otherwise] = self.all(args);
                 if !ty.is_vector() {
@@ -79,9 +75,13 @@ impl Translator<'_> {
             }
             Expr::Load(at) => {
                 let (pointer, offset) = self.address(at);
-                let value =
-                    self.builder.ins().load(if ty == I8 { I64 } else { ty }, memory(), pointer, offset);
-                if ty == I8 { self.builder.ins().ireduce(I8, value) } else { value }
+                let stored = if ty == I8 || ty == I64 { stored_type(result.element) } else { ty };
+                let value = self.builder.ins().load(stored, memory(), pointer, offset);
+                if ty == I8 {
+                    self.builder.ins().ireduce(I8, value)
+                } else {
+                    self.widened(value, result.element)
+                }
             }
             Expr::AddressOf(at) => self.address_of(at),
             Expr::Routine(routine) => {
@@ -117,39 +117,6 @@ impl Translator<'_> {
         self.call_host(function, args, Some(ty)).expect("a result")
     }
 
-    fn integer(&mut self, primitive: Primitive, args: [Var; 2]) -> Value {
-        let [a, b] = self.all(args);
-        let shift =
-            self.known_int(args[1]).filter(|&factor| factor > 0 && factor.count_ones() == 1).map(i64::ilog2);
-        let shift = match primitive {
-            Primitive::Wrap63 => Some(self.int(1)),
-            Primitive::WrappingMultiply => shift.map(|shift| self.int(shift as usize)),
-            _ => None,
-        };
-        let shifted = shift.map(|shift| (self.builder.ins().ishl(a, shift), shift));
-        let ins = self.builder.ins();
-        match (primitive, shifted) {
-            (Primitive::Wrap63, Some((shifted, one))) => ins.sshr(shifted, one),
-            (_, Some((shifted, _))) => shifted,
-            (Primitive::WrappingAdd, _) => ins.iadd(a, b),
-            (Primitive::WrappingSubtract, _) => ins.isub(a, b),
-            (Primitive::WrappingMultiply, _) => ins.imul(a, b),
-            (Primitive::Min, _) => ins.smin(a, b),
-            (Primitive::Max, _) => ins.smax(a, b),
-            (Primitive::Floor | Primitive::Ceil | Primitive::Round, _) => a,
-            (Primitive::BitAnd, _) => ins.band(a, b),
-            (Primitive::BitOr, _) => ins.bor(a, b),
-            (Primitive::BitXor, _) => ins.bxor(a, b),
-            (Primitive::BitNot, _) => ins.bnot(a),
-            (Primitive::RotateLeft, _) => ins.rotl(a, b),
-            (Primitive::RotateRight, _) => ins.rotr(a, b),
-            (Primitive::CountOnes, _) => ins.popcnt(a),
-            (Primitive::LeadingZeros, _) => ins.clz(a),
-            (Primitive::TrailingZeros, _) => ins.ctz(a),
-            _ => unreachable!("{primitive:?} can fail, so it is a statement"),
-        }
-    }
-
     fn compare(&mut self, comparison: Comparison, args: [Var; 2]) -> Value {
         let (real, integer) = match comparison {
             Comparison::Less => (FloatCC::LessThan, IntCC::SignedLessThan),
@@ -160,10 +127,14 @@ impl Translator<'_> {
             Comparison::NotEqual => (FloatCC::NotEqual, IntCC::NotEqual),
         };
         let ([a, b], is_real) = (self.all(args), self.routine.vars[args[0]].element.is_real());
+        let integer =
+            if self.routine.vars[args[0]].element == Element::U64 { integer.unsigned() } else { integer };
         if is_real { self.builder.ins().fcmp(real, a, b) } else { self.builder.ins().icmp(integer, a, b) }
     }
 
-    fn convert(&mut self, var: Var, to: Type) -> Value {
+    fn convert(&mut self, var: Var, result: VarData) -> Value {
+        let (to, is_unsigned) =
+            (type_of(result), [self.routine.vars[var], result].map(|it| it.element == Element::U64));
         let (mut value, from) = (self.get(var), self.type_of_var(var));
         if from == I8 {
             value = self.builder.ins().uextend(I64, value);
@@ -172,95 +143,12 @@ impl Translator<'_> {
         match (from, to) {
             (F32, F64) => ins.fpromote(F64, value),
             (F64, F32) => ins.fdemote(F32, value),
+            (F32 | F64, _) if is_unsigned[1] => ins.fcvt_to_uint_sat(I64, value),
+            (_, F32 | F64) if is_unsigned[0] => ins.fcvt_from_uint(to, value),
             (F32 | F64, _) => ins.fcvt_to_sint_sat(I64, value),
             (_, F32 | F64) => ins.fcvt_from_sint(to, value),
             (_, I8) => ins.ireduce(I8, value),
-            _ => value,
-        }
-    }
-
-    /// The usual case is inline. The host does the rest, and words the errors.
-    pub fn checked(&mut self, primitive: Primitive, args: [Var; 2], site: SiteId) -> Value {
-        let ([a, b], zero) = (self.all(args), self.int(0));
-        let (value, overflows) = match primitive {
-            Primitive::Add => self.builder.ins().sadd_overflow(a, b),
-            Primitive::Subtract => self.builder.ins().ssub_overflow(a, b),
-            Primitive::Multiply | Primitive::Scale => self.builder.ins().smul_overflow(a, b),
-            Primitive::Negate | Primitive::Abs => self.builder.ins().ssub_overflow(zero, a),
-            Primitive::Power => return self.by_host(a, b, site),
-            _ => return self.division_or_shift(primitive, [a, b], self.known_int(args[1]), site),
-        };
-        self.fail_if(overflows, |translator| _ = translator.by_host(a, b, site));
-        if primitive == Primitive::Abs { self.builder.ins().smax(a, value) } else { value }
-    }
-
-    fn by_host(&mut self, a: Value, b: Value, site: SiteId) -> Value {
-        let (site, result) = (self.site(site), self.by_reference(&[], 8));
-        self.try_host(host::integer as *const u8, &[site, a, b, result]);
-        self.builder.ins().load(I64, memory(), result, 0)
-    }
-
-    fn division_or_shift(
-        &mut self,
-        primitive: Primitive,
-        [a, b]: [Value; 2],
-        known: Option<i64>,
-        site: SiteId,
-    ) -> Value {
-        let [zero, width] = [0, 64].map(|number| self.int(number));
-        let power = known.filter(|&divisor| divisor > 0 && divisor.count_ones() == 1);
-        let is_usual = match (primitive, power) {
-            (Primitive::Div, Some(divisor)) => {
-                let shift = self.int(divisor.ilog2() as usize);
-                return self.builder.ins().sshr(a, shift);
-            }
-            (Primitive::Mod, Some(divisor)) => {
-                let mask = self.int(divisor as usize - 1);
-                return self.builder.ins().band(a, mask);
-            }
-            (Primitive::ShiftRight, _) => self.builder.ins().icmp(IntCC::UnsignedLessThan, b, width),
-            (Primitive::ShiftLeft, _) => {
-                let shifted = self.builder.ins().ishl(a, b);
-                let restored = self.builder.ins().sshr(shifted, b);
-                let is_kept = self.builder.ins().icmp(IntCC::Equal, restored, a);
-                let is_short = self.builder.ins().icmp(IntCC::UnsignedLessThan, b, width);
-                self.builder.ins().band(is_kept, is_short)
-            }
-            _ => self.builder.ins().icmp(IntCC::SignedGreaterThan, b, zero),
-        };
-        let [usual, unusual, after] = [(); 3].map(|()| self.builder.create_block());
-        let result = self.builder.append_block_param(after, I64);
-        self.builder.set_cold_block(unusual);
-        self.builder.ins().brif(is_usual, usual, &[], unusual, &[]);
-        self.enter(unusual);
-        let value = self.by_host(a, b, site);
-        self.builder.ins().jump(after, &[value.into()]);
-        self.enter(usual);
-        let value = self.usual_case(primitive, a, b);
-        self.builder.ins().jump(after, &[value.into()]);
-        self.enter(after);
-        result
-    }
-
-    /// For a positive divisor, or a shift that loses nothing.
-    fn usual_case(&mut self, primitive: Primitive, a: Value, b: Value) -> Value {
-        let quotient = match primitive {
-            Primitive::ShiftLeft => return self.builder.ins().ishl(a, b),
-            Primitive::ShiftRight => return self.builder.ins().sshr(a, b),
-            _ => self.builder.ins().sdiv(a, b),
-        };
-        let (multiple, sign_bit) = (self.builder.ins().imul(quotient, b), self.int(63));
-        let remainder = self.builder.ins().isub(a, multiple);
-        // All ones if rounding toward zero went up.
-        let borrow = self.builder.ins().sshr(remainder, sign_bit);
-        match primitive {
-            Primitive::Quot => quotient,
-            Primitive::Rem => remainder,
-            Primitive::Div => self.builder.ins().iadd(quotient, borrow),
-            _ => {
-                let correction = self.builder.ins().band(borrow, b);
-                self.builder.ins().iadd(remainder, correction)
-            }
+            _ => self.wrapped(value, result.element),
         }
     }
 }

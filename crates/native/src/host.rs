@@ -76,19 +76,18 @@ pub(crate) extern "C" fn rewind(arena: &mut Arena, next: usize) -> u8 {
     0
 }
 
-/// A number for a message: whether it is real, and its bits as an `i64` or an `f64`.
+/// A number for a message: 0, 1 or 2 for an `i64`, an `f64` or a `u64`, and its bits.
 type Quoted = [u64; 2];
 
 pub(crate) unsafe extern "C" fn fail(site: &Site, numbers: *const Quoted, count: usize) -> u8 {
     let Task::Trap(trap) = &site.task else { unreachable!("the site is a trap") };
     // SAFETY: the code passes that many numbers.
     let numbers = unsafe { std::slice::from_raw_parts(numbers, count) }.iter();
-    let numbers =
-        numbers.map(
-            |&[is_real, bits]| {
-                if is_real == 1 { Number::Real(f64::from_bits(bits)) } else { Number::Int(bits as i64) }
-            },
-        );
+    let numbers = numbers.map(|&[kind, bits]| match kind {
+        0 => Number::Int(bits as i64),
+        1 => Number::Real(f64::from_bits(bits)),
+        _ => Number::Unsigned(bits),
+    });
     status(site, Err(trap.fault(&numbers.collect::<Vec<_>>())))
 }
 
@@ -99,8 +98,8 @@ pub(crate) extern "C" fn refuse_call(run: &Run, site: &Site) -> u8 {
 }
 
 pub(crate) extern "C" fn integer(site: &Site, a: i64, b: i64, result: &mut std::mem::MaybeUninit<i64>) -> u8 {
-    let Task::Integer(primitive) = site.task else { unreachable!("the site is a primitive") };
-    status(site, primitive.on_ints(a, b).map(|value| _ = result.write(value)))
+    let Task::Integer(primitive, element) = site.task else { unreachable!("the site is a primitive") };
+    status(site, primitive.on_ints(element, a, b).map(|value| _ = result.write(value)))
 }
 
 /// An empty array may have any address, but its slice must be aligned.

@@ -6,6 +6,7 @@
 
 mod expression;
 mod host;
+mod integer;
 mod memory;
 mod profile;
 mod statement;

@@ -32,6 +32,7 @@ impl Translator<'_> {
             Stmt::Store(at, var) => {
                 let (value, (pointer, offset)) = (self.get(var), self.address(at));
                 let value = self.as_stored(value);
+                let value = self.narrowed(value, self.routine.vars[var].element);
                 self.builder.ins().store(memory(), value, pointer, offset);
             }
             Stmt::CopyBytes { to, from, bytes } => {
@@ -129,7 +130,8 @@ impl Translator<'_> {
         let mut words = Vec::new();
         for &number in numbers {
             let (value, ty) = (self.get(number), type_of(self.routine.vars[number]));
-            words.push(self.int(ty.is_float().into()));
+            let is_unsigned = self.routine.vars[number].element == ir::Element::U64;
+            words.push(self.int(if is_unsigned { 2 } else { ty.is_float().into() }));
             words.push(if ty == F32 {
                 self.builder.ins().fpromote(F64, value)
             } else {

@@ -1,8 +1,8 @@
 //! A product as a flat list of factors, seen through transposes, inverses, powers and scalings.
 
 use crate::definitions::Definitions;
-use crate::facts::{Definiteness, FactTable, Facts};
-use ir::ops::{Arrange, Linear, Primitive, Sign};
+use crate::facts::{Definiteness, FactTable, Facts, Sign};
+use ir::ops::{Arrange, Linear, Primitive};
 use ir::{Op, Shape, Value, Values};
 use runtime::linalg::Method;
 

@@ -36,6 +36,14 @@ impl Definitions {
         self.0[value].as_ref().filter(|node| node.op == Op::Copy).map_or(value, |node| node.args[0])
     }
 
+    /// As [`Definitions::source`], but also sees through the facts that are assumed of a value.
+    pub fn original(&self, value: Value) -> Value {
+        match self.get(value) {
+            Some(node) if matches!(node.op, Op::Assume(_)) => self.original(node.args[0]),
+            _ => self.source(value),
+        }
+    }
+
     /// Sees through copies, in the value and in the operands.
     pub fn get(&self, value: Value) -> Option<&Rc<Node>> {
         self.0[self.source(value)].as_ref()
@@ -52,7 +60,7 @@ impl Definitions {
     pub fn int(&self, value: Value) -> Option<i64> {
         match self.op(value)? {
             Op::Size(dim) => dim.known(),
-            Op::Constant(array) => Some(array.elements()[0]),
+            Op::Constant(array) => Some(array.word(0)),
             _ => None,
         }
     }

@@ -1,4 +1,4 @@
-//! What is known of each value's sign and structure.
+//! What is known of each value's structure. Its sign, which definiteness rests on, comes from its range.
 //!
 //! A loop's carried values start with the facts of their first values, and lose those that a pass
 //! does not keep. Invariant: the planner makes every product that is called symmetric here exactly
@@ -6,12 +6,32 @@
 
 use crate::chain::Algebra;
 use crate::definitions::Definitions;
+use crate::ranges::Ranges;
 use cranelift_entity::SecondaryMap;
-use ir::ops::{Arrange, Fact, Linear, Primitive, Reduction, Sign};
-use ir::{ExitKind, Function, Instr, Op, Region, Value, Values};
+use ir::ops::{Arrange, Fact, Linear, Primitive};
+use ir::{ExitKind, Function, Instr, Op, Range, Region, Value, Values};
 use runtime::Array;
 use runtime::linalg::Method;
 use rustc_hash::FxHashMap;
+
+/// What is known of every element of a value that is not NaN.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sign {
+    #[default]
+    Any,
+    NotNegative,
+    Positive,
+}
+
+impl Sign {
+    fn of(range: Range) -> Sign {
+        match range.low {
+            0.0 => Sign::NotNegative,
+            0.0.. => Sign::Positive,
+            _ => Sign::Any,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Definiteness {
@@ -68,7 +88,7 @@ impl Facts {
             Fact::Upper => self.upper,
             Fact::Diagonal => self.is_diagonal(),
             Fact::Orthogonal => self.orthogonal,
-            Fact::Range | Fact::Whole => false,
+            Fact::Range | Fact::Bounds | Fact::Resolution | Fact::Inferred | Fact::Whole => false,
         }
     }
 
@@ -99,37 +119,26 @@ impl Facts {
             Sign::NotNegative => Definiteness::Semidefinite,
             Sign::Positive => Definiteness::Definite,
         };
-        let sign = sign.min(Sign::NotNegative);
-        Facts { sign, symmetric: true, lower: true, upper: true, definiteness, ..Facts::default() }
+        Facts { symmetric: true, lower: true, upper: true, definiteness, ..Facts::default() }
     }
 
     fn of_constant(array: &Array) -> Facts {
-        let sign_of = |x: f64| {
-            if x > 0.0 {
-                Sign::Positive
-            } else if x < 0.0 {
-                Sign::Any
-            } else {
-                Sign::NotNegative
-            }
-        };
-        let sign = array.numbers().map(sign_of).min().unwrap_or_default();
         let size = match *array.dims() {
             [rows, columns] if rows == columns => rows,
-            _ => return Facts { sign, ..Facts::default() },
+            _ => return Facts::default(),
         };
         let entry = |row: usize, column: usize| array.number(row * size + column);
         let below = || (0..size).flat_map(|row| (0..row).map(move |column| (row, column)));
         let symmetric = below().all(|(i, j)| entry(i, j) == entry(j, i));
         let (lower, upper) =
             (below().all(|(i, j)| entry(j, i) == 0.0), below().all(|(i, j)| entry(i, j) == 0.0));
-        let diagonal = (0..size).map(|i| sign_of(entry(i, i))).min().unwrap_or_default();
+        let diagonal = (0..size).map(|i| Sign::of(Range::point(entry(i, i)))).min().unwrap_or_default();
         let definiteness = match (lower && upper, symmetric && diagonal == Sign::Positive) {
             (true, _) => Facts::diagonal(diagonal).definiteness,
             (false, true) => Definiteness::Plausible,
             (false, false) => Definiteness::Unknown,
         };
-        Facts { sign, symmetric, lower, upper, definiteness, ..Facts::default() }
+        Facts { symmetric, lower, upper, definiteness, ..Facts::default() }
     }
 }
 
@@ -137,7 +146,7 @@ pub(crate) type FactTable = SecondaryMap<Value, Facts>;
 
 /// With `infer` off, only a declared `spd` is followed.
 pub(crate) fn analyze(function: &Function, definitions: &Definitions, infer: bool) -> FactTable {
-    let (facts, arrivals, bounds) = Default::default();
+    let (facts, arrivals) = Default::default();
     let mut repeats = !function.region.params.is_empty();
     function.region.walk(&mut |instr| repeats |= instr.op.is_loop() || instr.op == Op::Build);
     let mut analysis = Analysis {
@@ -147,7 +156,7 @@ pub(crate) fn analyze(function: &Function, definitions: &Definitions, infer: boo
         repeats,
         facts,
         arrivals,
-        bounds,
+        ranges: if infer { Ranges::of_function(function) } else { Ranges::default() },
         loops: vec![],
     };
     analysis.region(&function.region, &[]);
@@ -162,13 +171,16 @@ struct Analysis<'a> {
     facts: FactTable,
     /// For a value that control flow merges, what holds on all the ways seen so far.
     arrivals: FxHashMap<Value, Facts>,
-    /// The sign that a checked range gives a value.
-    bounds: FxHashMap<Value, Sign>,
+    ranges: Ranges,
     /// The carried values and the results of each enclosing loop.
     loops: Vec<(&'a [Value], &'a [Value])>,
 }
 
 impl<'a> Analysis<'a> {
+    fn sign(&self, value: Value) -> Sign {
+        self.ranges.of(value).map_or(Sign::Any, Sign::of)
+    }
+
     fn arrive(&mut self, receivers: &[Value], values: &[Value]) {
         for (&receiver, &value) in receivers.iter().zip(values) {
             let facts = self.facts[value];
@@ -179,7 +191,8 @@ impl<'a> Analysis<'a> {
     /// Returns whether any of the values changed.
     fn settle(&mut self, merged: &[Value]) -> bool {
         merged.iter().fold(false, |changed, value| {
-            let facts = self.arrivals.get(value).copied().unwrap_or_default();
+            let facts =
+                Facts { sign: self.sign(*value), ..self.arrivals.get(value).copied().unwrap_or_default() };
             (std::mem::replace(&mut self.facts[*value], facts) != facts) || changed
         })
     }
@@ -217,10 +230,6 @@ impl<'a> Analysis<'a> {
                 }
                 self.settle(&instr.results);
             }
-            Op::Require(Fact::Range, _) => {
-                let sign = self.facts[instr.args[1]].sign;
-                self.bounds.insert(self.definitions.source(instr.args[0]), sign);
-            }
             _ => {
                 instr.regions.iter().for_each(|region| self.region(region, &[]));
                 for (position, &result) in instr.results.iter().enumerate() {
@@ -231,7 +240,7 @@ impl<'a> Analysis<'a> {
                     } else {
                         Facts::default()
                     };
-                    self.facts[result] = self.admissible(facts, result);
+                    self.facts[result] = Facts { sign: self.sign(result), ..self.admissible(facts, result) };
                 }
             }
         }
@@ -243,7 +252,7 @@ impl<'a> Analysis<'a> {
         let facts = Facts { is_in_registers: self.repeats && factors <= ir::SMALL_ELEMENTS, ..facts };
         match facts.definiteness {
             _ if !ty.shape.is_square() || !ty.element.is_real() => {
-                Facts { sign: facts.sign, orthogonal: facts.orthogonal, ..Facts::default() }
+                Facts { orthogonal: facts.orthogonal, ..Facts::default() }
             }
             definiteness @ Definiteness::Declared if !self.infer => {
                 Facts { definiteness, ..Facts::default() }
@@ -260,27 +269,14 @@ impl<'a> Analysis<'a> {
         let (first, none, result) = (arg(0), Facts::default(), instr.results[position]);
         match &instr.op {
             Op::Constant(array) => Facts::of_constant(array),
-            Op::Size(dim) => {
-                Facts { sign: if dim.known() > Some(0) { Sign::Positive } else { Sign::Any }, ..none }
-            }
             Op::Copy => first,
             Op::Assume(fact) => self.assumed(*fact, instr.args[0]),
-            Op::Convert if self.values[result].element.is_real() => {
-                Facts { sign: first.sign, ..first.pattern() }
-            }
+            Op::Convert if self.values[result].element.is_real() => first.pattern(),
             Op::Map(primitive) => self.mapped(*primitive, instr),
-            Op::Reduce(reduce) if reduce.reduction == Reduction::Sum => {
-                Facts { sign: first.sign.min(Sign::NotNegative), ..none }
-            }
             Op::Arrange(op) => match op {
                 Arrange::Zeros => Facts::diagonal(Sign::NotNegative),
                 Arrange::Identity => Facts { orthogonal: true, ..Facts::diagonal(Sign::Positive) },
-                Arrange::Ones => Facts {
-                    sign: Sign::Positive,
-                    symmetric: true,
-                    definiteness: Definiteness::Semidefinite,
-                    ..none
-                },
+                Arrange::Ones => Facts { symmetric: true, definiteness: Definiteness::Semidefinite, ..none },
                 Arrange::DiagonalMatrix => Facts::diagonal(first.sign),
                 Arrange::Transpose => {
                     let orthogonal = first.orthogonal && self.values[result].shape.is_square();
@@ -288,9 +284,6 @@ impl<'a> Analysis<'a> {
                 }
                 Arrange::Tril => Facts { lower: true, upper: first.upper, ..none },
                 Arrange::Triu => Facts { upper: true, lower: first.lower, ..none },
-                Arrange::Broadcast | Arrange::Reshape | Arrange::Diagonal => {
-                    Facts { sign: first.sign, ..none }
-                }
                 Arrange::Pack => self.packed(instr),
                 _ => none,
             },
@@ -306,7 +299,6 @@ impl<'a> Analysis<'a> {
                 (Linear::Qr, 0) | (Linear::Eigh, 1) | (Linear::Svd, 0 | 2) => {
                     Facts { orthogonal: true, ..none }
                 }
-                (Linear::Svd, 1) => Facts { sign: Sign::NotNegative, ..none },
                 _ => none,
             },
             _ => none,
@@ -327,11 +319,7 @@ impl<'a> Analysis<'a> {
     fn assumed(&self, fact: Fact, value: Value) -> Facts {
         let known = self.facts[value];
         match fact {
-            Fact::Range => {
-                let sign = self.bounds.get(&self.definitions.source(value)).copied().unwrap_or_default();
-                Facts { sign: known.sign.max(sign), ..known }
-            }
-            Fact::Whole => known,
+            Fact::Range | Fact::Bounds | Fact::Resolution | Fact::Inferred | Fact::Whole => known,
             Fact::Symmetric => Facts { symmetric: true, ..known },
             Fact::Spd => Facts { symmetric: true, definiteness: Definiteness::Declared, ..known },
             Fact::Lower => Facts { lower: true, ..known },
@@ -360,19 +348,11 @@ impl<'a> Analysis<'a> {
         let (left, right) = (instr.args[0], instr.args[instr.args.len() - 1]);
         let (a, b) = (self.facts[left], self.facts[right]);
         let is_scalar = |value: Value| self.values[value].is_scalar();
-        let is_even_power = primitive == Primitive::Power
-            && self
-                .definitions
-                .constant(right)
-                .is_some_and(|it| it.dims().is_empty() && it.number(0) % 2.0 == 0.0);
-        let is_square = is_even_power || (primitive == Primitive::Multiply && left == right);
-        let sign = (primitive.definition().sign)(a.sign, b.sign);
-        let sign = if is_square { sign.max(Sign::NotNegative) } else { sign };
         let scaled = |matrix: Facts, by: Sign| {
             let definiteness = matrix.definiteness.min(Facts::diagonal(by).definiteness);
             Facts { definiteness, ..matrix.pattern() }
         };
-        let structure = match primitive {
+        match primitive {
             Primitive::Scale => scaled(b, a.sign),
             Primitive::Divide if is_scalar(right) => scaled(a, b.sign),
             Primitive::Negate => a.pattern(),
@@ -392,7 +372,6 @@ impl<'a> Analysis<'a> {
                 symmetric: instr.args.iter().all(|&arg| is_scalar(arg) || self.facts[arg].symmetric),
                 ..Facts::default()
             },
-        };
-        Facts { sign, ..structure }
+        }
     }
 }

@@ -13,6 +13,7 @@ mod facts;
 mod hoist;
 mod inline;
 mod plan;
+mod ranges;
 mod report;
 mod rules;
 mod scoped;
@@ -20,16 +21,17 @@ mod simplify;
 
 pub use cost::cost;
 pub use derive::{derive, has_derivatives};
+pub use ranges::{NamedRange, diagnose, named_ranges, resolve_bounds};
 pub use report::{PassSummary, Report, Rewrite};
 
 use definitions::Effects;
-use ir::{Function, Program};
+use ir::{Element, Function, Program};
 use report::Log;
 use syntax::Sources;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Passes {
-    /// Constant folding and the rewrite rules.
+    /// Constant folding, the rewrite rules, and what ranges allow.
     pub algebraic: bool,
     /// Computing once what is written twice, or what a loop does not change.
     pub cse: bool,
@@ -50,12 +52,27 @@ pub struct Options {
     pub passes: Passes,
     /// Allows only the rewrites that keep every bit.
     pub strict: bool,
+    pub checks: Checks,
 }
 
-pub fn optimize(program: &mut Program, sources: &Sources, options: Options) -> Report {
+/// Which ranges the run checks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checks {
+    /// Those that the program declares or asserts, unless they are proved.
+    #[default]
+    Declared,
+    /// Not those of `assertbounds` and `assertresolution`.
+    TrustBounds,
+    /// All of them, and every inferred one too.
+    Debug,
+}
+
+/// `stored` is the element that each input's data has in memory.
+pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, options: Options) -> Report {
     let passes = options.passes;
     let before = program.instruction_count();
     inline::inline_calls(program);
+    ranges::read_as_stored(program, stored);
     let effects = &Effects::of(program);
     let mut pipeline = Pipeline { program, log: Log::new(sources), summaries: Vec::new() };
     pipeline.finish("inline", before, 0);
@@ -79,10 +96,21 @@ pub fn optimize(program: &mut Program, sources: &Sources, options: Options) -> R
         pipeline.run("expand", |function, _| plan::expand_as_written(function));
     }
     simplify(&mut pipeline);
+    if passes.chain && options.strict {
+        pipeline.run("exact chain", ranges::regroup_exact_chains);
+    }
     if passes.cse {
         pipeline.run("hoist", |function, log| hoist::hoist(function, effects, options.strict, Some(log)));
     }
     sweep(&mut pipeline);
+    if passes.algebraic || options.checks != Checks::Declared {
+        pipeline.run_on_all("ranges", |program, log| {
+            ranges::exploit(program, options.checks, passes.algebraic, log);
+            for function in program.functions.values_mut().filter(|_| passes.dce) {
+                dead_code::sweep(function, effects, &|_| true);
+            }
+        });
+    }
     inline::drop_uncalled(pipeline.program);
     Report { rewrites: pipeline.log.rewrites, passes: pipeline.summaries }
 }
@@ -95,10 +123,14 @@ struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     fn run(&mut self, name: &'static str, mut pass: impl FnMut(&mut Function, &mut Log)) {
+        self.run_on_all(name, |program, log| {
+            program.functions.values_mut().for_each(|function| pass(function, log))
+        });
+    }
+
+    fn run_on_all(&mut self, name: &'static str, pass: impl FnOnce(&mut Program, &mut Log)) {
         let (before, logged) = (self.program.instruction_count(), self.log.rewrites.len());
-        for function in self.program.functions.values_mut() {
-            pass(function, &mut self.log);
-        }
+        pass(self.program, &mut self.log);
         self.finish(name, before, self.log.rewrites.len() - logged);
     }
 

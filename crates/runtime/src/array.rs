@@ -1,40 +1,10 @@
 //! Dense row-major arrays, shared until one holder writes.
 
+use crate::{Element, Storage};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 pub type Dims = SmallVec<[usize; 4]>;
-
-/// How elements are stored. Booleans, and the numbers of strings, are stored as `I64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Storage {
-    F64,
-    F32,
-    I64,
-}
-
-impl Storage {
-    pub fn size(self) -> usize {
-        if self == Storage::F32 { 4 } else { 8 }
-    }
-}
-
-/// A Rust type that arrays can hold.
-pub trait Element: bytemuck::Pod + PartialOrd + Send + Sync + 'static {
-    const STORAGE: Storage;
-}
-
-impl Element for f64 {
-    const STORAGE: Storage = Storage::F64;
-}
-
-impl Element for f32 {
-    const STORAGE: Storage = Storage::F32;
-}
-
-impl Element for i64 {
-    const STORAGE: Storage = Storage::I64;
-}
 
 /// The system refused this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +47,14 @@ impl Array {
     pub fn from_slice<T: Element>(dims: &[usize], elements: &[T]) -> Result<Array, OutOfMemory> {
         let mut array = Array::zeros(T::STORAGE, dims)?;
         array.elements_mut().copy_from_slice(elements);
+        Ok(array)
+    }
+
+    /// An array of integers, each from the lowest bits of a word.
+    pub fn from_words(storage: Storage, dims: &[usize], words: &[i64]) -> Result<Array, OutOfMemory> {
+        let mut array = Array::zeros(storage, dims)?;
+        let bytes = array.bytes_mut();
+        words.iter().enumerate().for_each(|(position, &word)| storage.write_word(bytes, position, word));
         Ok(array)
     }
 
@@ -138,11 +116,12 @@ impl Array {
 
     /// The element at a row-major position, as the nearest f64.
     pub fn number(&self, position: usize) -> f64 {
-        match self.storage {
-            Storage::F64 => self.elements::<f64>()[position],
-            Storage::F32 => f64::from(self.elements::<f32>()[position]),
-            Storage::I64 => self.elements::<i64>()[position] as f64,
-        }
+        crate::with_element!(self.storage, T => self.elements::<T>()[position].as_f64())
+    }
+
+    /// The integer at a row-major position, as [`Element::as_word`] gives it.
+    pub fn word(&self, position: usize) -> i64 {
+        self.storage.read_word(self.bytes(), position)
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = f64> + '_ {

@@ -4,6 +4,8 @@
 //! and never on their addresses or on which thread did the work.
 
 mod array;
+pub mod exact;
+pub mod integers;
 pub mod linalg;
 pub mod math;
 mod memory;
@@ -11,7 +13,9 @@ pub mod parallel;
 pub mod random;
 mod real;
 mod simd;
+mod storage;
 pub mod sum;
 
-pub use array::{Array, Dims, Element, OutOfMemory, Storage};
+pub use array::{Array, Dims, OutOfMemory};
 pub use real::Real;
+pub use storage::{Element, Storage};

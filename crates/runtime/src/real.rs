@@ -1,6 +1,6 @@
 //! The floating-point types, and the way kernels are compiled once for each.
 
-use crate::array::Element;
+use crate::Element;
 use crate::simd::Vectorized;
 use std::fmt::{Debug, Display};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
@@ -21,6 +21,7 @@ pub trait Real:
     + MulAssign
     + DivAssign
     + Vectorized
+    + crate::exact::Compiled<Self>
     + crate::linalg::Compiled<Self>
     + crate::math::Compiled<Self>
     + crate::random::Compiled<Self>

@@ -14,7 +14,7 @@ pub(crate) enum Cell<'a> {
     Empty,
     Real(f64),
     Single(f32),
-    /// Also a boolean, or the number of a string.
+    /// The word of any integer; also a boolean, or the number of a string.
     Int(i64),
     Array(Rc<Array>),
     /// An input or a constant, read where it lies.
@@ -57,7 +57,7 @@ impl<'a> Cell<'a> {
         match storage {
             Storage::F64 => Cell::Real(bytemuck::pod_read_unaligned(bytes)),
             Storage::F32 => Cell::Single(bytemuck::pod_read_unaligned(bytes)),
-            Storage::I64 => Cell::Int(bytemuck::pod_read_unaligned(bytes)),
+            _ => Cell::Int(storage.read_word(bytes, 0)),
         }
     }
 
@@ -69,12 +69,15 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// Aligned for any element. A closure leaves the machine as a zero.
-    pub fn bytes(&self) -> &[u8] {
+    /// Aligned for any element. An integer scalar has `size` bytes. A closure leaves the machine as a zero.
+    pub fn bytes(&self, size: usize) -> &[u8] {
         match self {
             Cell::Real(value) => bytemuck::bytes_of(value),
             Cell::Single(value) => bytemuck::bytes_of(value),
-            Cell::Int(value) => bytemuck::bytes_of(value),
+            Cell::Int(word) if cfg!(target_endian = "big") => {
+                &bytemuck::bytes_of(word)[size_of::<i64>() - size..]
+            }
+            Cell::Int(word) => &bytemuck::bytes_of(word)[..size],
             Cell::Array(array) => array.bytes(),
             Cell::Borrowed(view) => view.bytes,
             Cell::Empty | Cell::Closure(_) | Cell::Tape(_) => bytemuck::bytes_of(&0i64),
@@ -100,7 +103,7 @@ impl<'a> Cell<'a> {
             other => other,
         };
         let mut copy = layout.zeros()?;
-        copy.bytes_mut().copy_from_slice(shared.bytes());
+        copy.bytes_mut().copy_from_slice(shared.bytes(layout.bytes));
         Ok(copy)
     }
 

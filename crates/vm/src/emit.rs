@@ -311,6 +311,8 @@ impl<'a> Emitter<'a> {
                     _ => None,
                 }
             }
+            // The words of a `u64` are not in the order of its values.
+            (Op::Compare(_), _) if self.function.values[instr.args[0]].element == ir::Element::U64 => None,
             (Op::Compare(comparison), _) => Some(Instruction::Compare(*comparison)),
             (Op::Select, _) => Some(Instruction::Select),
             _ => None,
@@ -432,7 +434,7 @@ fn scalar_constant(op: &Op) -> Option<Instruction> {
         Op::Constant(array) if array.dims().is_empty() => Some(match array.storage() {
             Storage::F64 => Instruction::PushReal(array.elements()[0]),
             Storage::F32 => Instruction::PushSingle(array.elements()[0]),
-            Storage::I64 => Instruction::PushInt(array.elements()[0]),
+            _ => Instruction::PushInt(array.word(0)),
         }),
         _ => None,
     }

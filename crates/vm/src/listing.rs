@@ -3,7 +3,7 @@
 
 use crate::code::{Callee, Code, Instruction, Routine, Slot};
 use ir::ops::{Arrange, Indexing, Linear, Primitive, Product, Subscript};
-use ir::{Element, Format, Kernel, Op, Piece, Style, write_value};
+use ir::{Format, Kernel, Op, Piece, Style, write_value};
 use runtime::linalg::Accumulate;
 use rustc_hash::FxHashSet;
 use std::fmt;
@@ -114,9 +114,9 @@ fn computation(kernel: &Kernel) -> String {
     match &kernel.op {
         &Op::Map(primitive) => match &kernel.results[0] {
             result if !result.dims.is_empty() => arithmetic("MAT", primitive),
-            result => arithmetic(if result.element == Element::Int { "INT" } else { "SCAL" }, primitive),
+            result => arithmetic(if result.element.is_integer() { "INT" } else { "SCAL" }, primitive),
         },
-        Op::Convert => format!("{name} {}", kernel.results[0].element),
+        Op::Convert | Op::Wrap => format!("{name} {}", kernel.results[0].element),
         Op::Arrange(Arrange::Identity) => format!("{name} {}", kernel.results[0].sides.0),
         Op::Arrange(
             Arrange::Zeros | Arrange::Ones | Arrange::Pack | Arrange::Broadcast | Arrange::Reshape,
@@ -135,6 +135,7 @@ fn computation(kernel: &Kernel) -> String {
         }
         Op::Linear(Linear::Product(product)) => name + &product_options(product),
         Op::Linear(Linear::Substitute(solve)) if solve.transposed => name + " transposed",
+        Op::Linear(Linear::Exact(product)) => name + &product_options(&product.plain()),
         Op::Require(_, subject) => format!("{name} {subject:?}"),
         _ => name,
     }

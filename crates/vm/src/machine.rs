@@ -104,7 +104,9 @@ impl Code {
         };
         run().map_err(|fault| fault.at(machine.current.0.spans[machine.current.1]))?;
         let results = &machine.stack[machine.stack.len() - outputs.len()..];
-        outputs.iter_mut().zip(results).for_each(|(output, result)| output.copy_from_slice(result.bytes()));
+        for (output, result) in outputs.iter_mut().zip(results) {
+            output.copy_from_slice(result.bytes(output.len()));
+        }
         Ok(())
     }
 }
@@ -177,7 +179,7 @@ impl<'a> Machine<'a> {
             &Instruction::Int(primitive) => {
                 let last = self.pop_int();
                 let first = if primitive.definition().arity == 2 { self.pop_int() } else { last };
-                Cell::Int(primitive.on_ints(first, last)?)
+                Cell::Int(primitive.on_ints(ir::Element::Int, first, last)?)
             }
             &Instruction::Compare(comparison) => {
                 let (right, left) = (self.pop().number(), self.pop().number());
@@ -269,8 +271,9 @@ impl<'a> Machine<'a> {
                 .iter()
                 .try_for_each(|layout| layout.zeros().map(|array| results.push(array)))?,
         }
+        let operands = self.stack[first..].iter().zip(&kernel.operands);
         kernel.run(
-            &self.stack[first..].iter().map(Cell::bytes).collect::<SmallVec<[_; 4]>>(),
+            &operands.map(|(cell, layout)| cell.bytes(layout.bytes)).collect::<SmallVec<[_; 4]>>(),
             &mut results.iter_mut().map(Array::bytes_mut).collect::<SmallVec<[_; 3]>>(),
         )?;
         self.stack.truncate(first);

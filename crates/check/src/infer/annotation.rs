@@ -3,7 +3,7 @@
 use super::Checker;
 use super::solve::{Operation, Role};
 use crate::builtins::{self, Builtin};
-use crate::resolve::{BindingId, unsupported};
+use crate::resolve::BindingId;
 use crate::types::{Class, TypeId};
 use crate::{Outcome, counted, error};
 use ir::ops::Fact;
@@ -63,10 +63,7 @@ impl Checker<'_> {
         };
         self.diagnostics.push(match builtins::find(text, Notation::MatrixLang).map(|entry| entry.builtin) {
             Some(Builtin::Convert(element)) => return Some(TypeId::of_element(element)),
-            Some(Builtin::Unsupported(feature)) if text.starts_with(['i', 'u']) => {
-                unsupported(*span, text, feature)
-            }
-            _ => error(*span, format!("unknown element type '{text}'; expected f64, f32 or int")),
+            _ => error(*span, format!("unknown element type '{text}'; expected f64, f32, int, or i8 to u64")),
         });
         None
     }

@@ -8,7 +8,7 @@ use crate::builtins::{Builtin, Entry, axis_position};
 use crate::types::{Class, Node, TypeId};
 use crate::{Outcome, counted, error};
 use ir::ops::{Arrange, Linear, Ordering, Random};
-use ir::{Dim, Element, Shape};
+use ir::{Dim, Shape};
 use syntax::{ExprId, ExprKind, UnaryOp};
 
 /// Rows and columns, where a vector is one column, a row one row, and a scalar both.
@@ -27,11 +27,17 @@ impl Checker<'_> {
         if builtin == Builtin::Assert {
             return self.assertion(arguments);
         }
+        if builtin == Builtin::Wrapping {
+            self.wrapped.push(self.span(arguments[0]));
+            return self.expression(arguments[0]);
+        }
         let (mut operands, mut sizes) = (Vec::new(), Vec::new());
         for (position, &argument) in arguments.iter().enumerate() {
             if builtin.takes_size(position, arguments.len()) {
                 let what = || size_name(entry, position, arguments.len());
                 sizes.push(self.size(argument, &what, (!builtin.takes_axis()).then_some(1)));
+            } else if matches!(builtin, Builtin::Asserted(_)) && position + 1 < arguments.len() {
+                self.expect(argument, TypeId::REAL_SCALAR, Role::Part("a bound"));
             } else if let Builtin::Random(_) = builtin {
                 self.read_as_literals(argument);
                 self.expect(argument, TypeId::INT_SCALAR, Role::Part("a seed"));
@@ -124,7 +130,7 @@ impl Checker<'_> {
         let (element, shape) = match (builtin, &shape.dims[..]) {
             (Builtin::Convert(target), _) => {
                 // A large literal must not pass through f64 on its way to an int.
-                if target == Element::Int {
+                if target.is_integer() {
                     self.types.narrow(
                         element,
                         if self.types.class(element) == Class::Whole {
@@ -137,6 +143,8 @@ impl Checker<'_> {
                 (TypeId::of_element(target), shape)
             }
             (Builtin::ToReal, _) => (self.as_real(element), shape),
+            (Builtin::Asserted(_), _) => return Ok(operand),
+            (Builtin::Bound(_), _) => return Ok(TypeId::REAL_SCALAR),
             (Builtin::Tiny, _) => (element, Shape::scalar()),
             (Builtin::Build, inner) => {
                 (self.at_least(element, Class::Entries), Shape::new([sizes, inner].concat()))

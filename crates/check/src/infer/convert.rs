@@ -76,7 +76,7 @@ impl Checker<'_> {
             (Class::Unknown, _) | (_, Class::Unknown) => return Ok(false),
             (_, Class::Real) => {}
             (_, Class::Entries) => return Ok(is_int),
-            _ if is_int => self.types.narrow(to, Class::Integer),
+            _ if is_int && !self.types.is_sized(to) => self.types.narrow(to, Class::Integer),
             _ => self.types.unify(from, to)?,
         }
         Ok(true)
@@ -134,6 +134,7 @@ impl Checker<'_> {
                 self.defer(&[a, b], Rule::Join, &scalars);
                 return Ok(result);
             }
+            _ if self.types.is_sized(a) || self.types.is_sized(b) => self.types.unify(a, b)?,
             // The literal stays open, since its variable may yet be assigned a real.
             _ if a == TypeId::INT || b == TypeId::INT => {
                 let literal = if a == TypeId::INT { b } else { a };

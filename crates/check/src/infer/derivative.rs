@@ -95,7 +95,9 @@ impl Checker<'_> {
                 };
                 return Ok(self.types.array_of(element, value.followed_by(&point)));
             }
-            (Part::Parameter, Some((element, _))) if element != TypeId::INT => {
+            (Part::Parameter, Some((element, _)))
+                if element != TypeId::INT && !self.types.is_sized(element) =>
+            {
                 self.types.narrow(element, crate::types::Class::Real);
                 return Ok(ty);
             }

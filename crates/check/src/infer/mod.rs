@@ -63,6 +63,8 @@ pub struct Typing {
     pub sizes: FxHashMap<ExprId, Dim>,
     /// The dimensions that the data binds.
     pub input_sizes: Vec<ir::Size>,
+    /// The argument of each `wrapping`.
+    pub wrapped: Vec<Span>,
 }
 
 struct Checker<'a> {
@@ -77,6 +79,7 @@ struct Checker<'a> {
     instances: FxHashMap<ExprId, Instance>,
     sizes: FxHashMap<ExprId, Dim>,
     input_sizes: Vec<ir::Size>,
+    wrapped: Vec<Span>,
     /// The value that each `let` gave to a single name, for hints.
     let_values: FxHashMap<BindingId, ExprId>,
     solver: Solver,
@@ -103,13 +106,14 @@ pub fn infer(
         instances: FxHashMap::default(),
         sizes: FxHashMap::default(),
         input_sizes: Vec::new(),
+        wrapped: Vec::new(),
         let_values: FxHashMap::default(),
         solver: Solver::default(),
         frames: Vec::new(),
     };
     checker.program();
-    let Checker { types, expressions, bindings, instances, sizes, input_sizes, .. } = checker;
-    Typing { types, expressions, bindings, instances, sizes, input_sizes }
+    let Checker { types, expressions, bindings, instances, sizes, input_sizes, wrapped, .. } = checker;
+    Typing { types, expressions, bindings, instances, sizes, input_sizes, wrapped }
 }
 
 impl Checker<'_> {

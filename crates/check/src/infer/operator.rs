@@ -61,8 +61,11 @@ impl Checker<'_> {
         let common =
             elements[1..].iter().try_fold(elements[0], |common, &next| self.try_join_elements(common, next));
         common.map_err(|mismatch| {
-            explain(self.fault(format!("{} cannot mix f32 with f64", self.subject()), operands), &mismatch)
-                .into()
+            let pair = match mismatch {
+                Mismatch::Elements(a, b) if a.is_integer() => format!("{a} with {b}"),
+                _ => "f32 with f64".into(),
+            };
+            explain(self.fault(format!("{} cannot mix {pair}", self.subject()), operands), &mismatch).into()
         })
     }
 
@@ -92,10 +95,10 @@ impl Checker<'_> {
     pub fn elementwise(&mut self, primitive: Primitive, operands: &[TypeId]) -> Outcome<TypeId> {
         let (shape, definition) = (self.broadcast(operands)?, primitive.definition());
         let element = if definition.real.is_none() {
-            self.numbers(operands)?
-                .into_iter()
-                .for_each(|(element, _)| self.fit_element(element, TypeId::INT));
-            TypeId::INT
+            let elements: Vec<_> = self.numbers(operands)?.into_iter().map(|(element, _)| element).collect();
+            let common = elements.iter().copied().find(|&it| self.types.is_sized(it)).unwrap_or(TypeId::INT);
+            elements.into_iter().for_each(|element| self.fit_element(element, common));
+            common
         } else {
             // `n ^ -1` is a fraction.
             let inverts = primitive == Primitive::Power

@@ -234,6 +234,9 @@ pub fn explain(fault: Diagnostic, mismatch: &Mismatch) -> Diagnostic {
         Mismatch::Elements(a, b) if a.is_real() && b.is_real() => {
             fault.detail("rule", "f32 and f64 never mix without f32(x) or f64(x)")
         }
+        Mismatch::Elements(a, b) if a.is_integer() && b.is_integer() => {
+            fault.detail("rule", format!("integer types never mix without a conversion such as {b}(x)"))
+        }
         Mismatch::Infinite => fault.detail("found", "a type that would have to contain itself"),
         _ => fault,
     }

@@ -173,7 +173,7 @@ impl Checker<'_> {
         };
         if let (Amount::Whole(a), Amount::Whole(b)) = (&left, &right) {
             let folded = a.known().zip(b.known()).filter(|_| primitive.definition().int.is_some());
-            match (primitive, folded.map(|(a, b)| primitive.on_ints(a, b))) {
+            match (primitive, folded.map(|(a, b)| primitive.on_ints(ir::Element::Int, a, b))) {
                 (_, Some(Ok(value))) => return Ok(Amount::Whole(value.into())),
                 (Primitive::Add, _) => return Ok(Amount::Whole(a + b)),
                 (Primitive::Subtract, _) => return Ok(Amount::Whole(a - b)),

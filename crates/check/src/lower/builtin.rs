@@ -8,7 +8,7 @@ use super::tree::Tree;
 use crate::Outcome;
 use crate::builtins::{Builtin, Entry, axis_position};
 use crate::infer::as_matrix;
-use ir::ops::{Arrange, Indexing, Linear, Primitive, Reduce, Reduction, Subscript};
+use ir::ops::{Arrange, Fact, Indexing, Linear, Primitive, Reduce, Reduction, Subscript};
 use ir::{Comparison, Dim, Element, Op, Shape, Trap, Type, Value};
 use runtime::linalg::Method;
 use syntax::{Body, ExprId, ExprKind};
@@ -29,6 +29,15 @@ impl Lowerer<'_> {
                 ref results => return Ok(Tree::Tuple(results.iter().copied().map(Tree::Leaf).collect())),
             },
             Builtin::Map(primitive) => self.map(id, primitive, arguments, mask)?,
+            Builtin::Wrapping => return self.masked(arguments[0], mask),
+            Builtin::Convert(element) if element.is_integer() => {
+                self.integer_conversion(arguments[0], element, mask)?
+            }
+            Builtin::Asserted(fact) => self.asserted(fact, arguments)?,
+            Builtin::Bound(bound) => {
+                let value = self.value(arguments[0], Mask::None)?;
+                self.apply(Op::Bound(bound), &[value])
+            }
             Builtin::Where => self.choose(id, arguments, mask)?,
             Builtin::Transpose => self.transposed(arguments[0], mask)?,
             Builtin::Size | Builtin::Rank => self.size(id)?,
@@ -59,6 +68,16 @@ impl Lowerer<'_> {
         Ok(Tree::UNIT)
     }
 
+    fn asserted(&mut self, fact: Fact, arguments: &[ExprId]) -> Outcome<Value> {
+        let (&subject, numbers) = arguments.split_last().expect("the arity was checked");
+        let numbers = numbers.iter().map(|&number| self.operand(number, Element::F64, Mask::None));
+        let (numbers, value) = (numbers.collect::<Outcome<Vec<_>>>()?, self.value(subject, Mask::None)?);
+        let name = self.sources.excerpt(self.ast[subject].span);
+        let operands = [&[value], &numbers[..]].concat();
+        self.ir.effect(Op::Require(fact, name.into()), &operands);
+        Ok(self.apply(Op::Assume(fact), &operands))
+    }
+
     fn on_one_array(&mut self, entry: &Entry, arguments: &[ExprId], ty: Type, mask: Mask) -> Outcome<Value> {
         let is_elementwise = matches!(entry.builtin, Builtin::IsNan | Builtin::Convert(_));
         let value = self.value(arguments[0], if is_elementwise { mask } else { Mask::None })?;
@@ -69,11 +88,6 @@ impl Lowerer<'_> {
             Builtin::IsNan => {
                 let truth = self.apply(Op::Compare(Comparison::NotEqual), &[value, value]);
                 self.indicator(truth, ty.element)
-            }
-            Builtin::Convert(Element::Int) if self.ir.ty(value).element.is_real() => {
-                let mut guarded = [value];
-                self.guard(&mut guarded, &shape, mask);
-                self.ir.convert(guarded[0], ty.element)
             }
             Builtin::Tiny if ty.element == Element::F32 => {
                 self.ir.number(ty.element, (f32::MIN_POSITIVE / f32::EPSILON).into())

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
     ) -> Outcome<Value> {
         let ty = self.type_of(id)?;
         let mut values = self.stretched_operands(operands, &ty, mask)?;
-        if ty.element == Element::Int || primitive.definition().lowest_argument.is_some() {
+        if ty.element.is_integer() || primitive.definition().lowest_argument.is_some() {
             self.guard(&mut values, &ty.shape, mask);
         }
         if primitive == Primitive::Scale && !self.ir.ty(values[0]).is_scalar() {
@@ -153,6 +153,7 @@ impl Lowerer<'_> {
         // An f64 beside an f32 can only be made of whole literals.
         let element = match (self.type_of(operands[0])?.element, self.type_of(operands[1])?.element) {
             (Element::F32, _) | (_, Element::F32) => Element::F32,
+            (Element::F64, _) | (_, Element::F64) => Element::F64,
             (Element::Int, other) | (other, _) => other,
         };
         let ty = self.type_of(id)?;

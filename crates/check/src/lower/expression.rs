@@ -53,20 +53,13 @@ impl Lowerer<'_> {
         self.at(self.ast[id].span, |this| match real_literal(this.ast, id) {
             Some(value) if element.is_real() => Ok(this.ir.number(element, value)),
             Some(_) if whole_literal(this.ast, id).is_some() => {
-                this.int_literal(id).map(|value| this.ir.int(value))
+                let constant = this.integer_literals(&[id], element, &[])?;
+                Ok(this.ir.typed(Op::Constant(constant), &[], Type::scalar(element)))
             }
             _ => {
                 let value = this.value(id, mask)?;
                 Ok(this.ir.convert(value, element))
             }
-        })
-    }
-
-    fn int_literal(&self, id: ExprId) -> Outcome<i64> {
-        let span = self.ast[id].span;
-        let value = whole_literal(self.ast, id).and_then(|value| i64::try_from(value).ok());
-        value.ok_or_else(|| {
-            error(span, format!("{} does not fit in an int", self.sources.excerpt(span))).into()
         })
     }
 
@@ -236,10 +229,7 @@ impl Lowerer<'_> {
             Element::F32 => {
                 Array::from_slice(&dims, &numbers.iter().map(|&number| number as f32).collect::<Vec<_>>())
             }
-            _ => Array::from_slice(
-                &dims,
-                &entries.iter().map(|&entry| self.int_literal(entry)).collect::<Outcome<Vec<_>>>()?,
-            ),
+            element => Ok(self.integer_literals(&entries, element, &dims)?),
         };
         let array = array.map_err(|refused| ir::Fault::from(refused).at(self.ir.span))?;
         Ok(self.ir.typed(Op::Constant(array), &[], ty))

@@ -14,6 +14,7 @@ mod expression;
 mod function;
 mod ground;
 mod index;
+mod integer;
 mod session;
 mod statement;
 mod tree;
@@ -186,8 +187,8 @@ impl Lowerer<'_> {
     /// Emits an operation whose operands give its type. Should sizes that the checker had to leave
     /// open turn out to differ, the verifier reports it.
     fn apply(&mut self, op: impl Into<Op>, args: &[Value]) -> Value {
-        let op = op.into();
         let types: Vec<&Type> = args.iter().map(|&arg| self.ir.ty(arg)).collect();
+        let op = if types[0].element.is_integer() && self.wraps() { op.into().wrapping() } else { op.into() };
         let ty = op.result_type(&types).unwrap_or_else(|| types[0].clone());
         self.ir.typed(op, args, ty)
     }

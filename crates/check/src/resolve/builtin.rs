@@ -37,7 +37,6 @@ impl Resolver<'_> {
                 .unwrap_or_else(|| Err(self.undeclared(name, span).into()));
         };
         match (entry.builtin, arity) {
-            (Builtin::Unsupported(feature), _) => Err(unsupported(span, name, feature).into()),
             (Builtin::Constant(_), _) => Ok(Reference::Builtin(entry)),
             (_, Some(given)) if entry.arity.contains(&given) => Ok(Reference::Builtin(entry)),
             (_, Some(given)) => {
@@ -81,8 +80,4 @@ fn wrong_count(name: &str, fewest: usize, most: usize, given: usize, span: Span)
         ("min" | "max", 1) => fault.help(format!("`{name}imum(x)` reduces an array")),
         _ => fault,
     }
-}
-
-pub fn unsupported(span: Span, name: &str, feature: &str) -> Diagnostic {
-    error(span, format!("'{name}' is not supported yet: this version has no {feature}"))
 }

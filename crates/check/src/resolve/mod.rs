@@ -4,8 +4,6 @@
 
 mod builtin;
 
-pub use builtin::unsupported;
-
 use crate::budget::Budget;
 use crate::builtins::Entry;
 use crate::{Files, Module, error};

@@ -35,10 +35,18 @@ impl TypeId {
         match element {
             Element::F32 => TypeId::F32,
             Element::Int => TypeId::INT,
+            _ if let Some(at) = SIZED.iter().position(|&sized| sized == element) => {
+                TypeId(FIRST_SIZED + at as u32)
+            }
             _ => TypeId::F64,
         }
     }
 }
+
+/// The integers other than `int`, whose types follow those that are named above.
+const SIZED: [Element; 7] =
+    [Element::I8, Element::I16, Element::I32, Element::U8, Element::U16, Element::U32, Element::U64];
+const FIRST_SIZED: u32 = TypeId::INT_SCALAR.0 + 1;
 
 /// What is known of an element that is not decided yet. Two that meet take the later class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,6 +131,7 @@ impl Types {
             Node::Array(TypeId::F64, Shape::scalar()),
             Node::Array(TypeId::INT, Shape::scalar()),
         ];
+        let fixed: Vec<Node> = fixed.into_iter().chain(SIZED.map(Node::Element)).collect();
         let slots = fixed.into_iter().map(|node| Slot { node, level: 0, weight: 0 }).collect();
         Types { slots, sizes: Vec::new(), level: 0, changed: Vec::new(), undecided: Vec::new(), budget }
     }
@@ -200,9 +209,14 @@ impl Types {
     pub fn class(&self, element: TypeId) -> Class {
         match self.node(element) {
             Node::ElementVariable(class) => *class,
-            Node::Element(Element::Int) => Class::Integer,
+            Node::Element(element) if element.is_integer() => Class::Integer,
             _ => Class::Real,
         }
+    }
+
+    /// Whether the element is an integer other than `int`. A literal that meets one takes its type at once.
+    pub fn is_sized(&self, element: TypeId) -> bool {
+        matches!(self.node(element), Node::Element(element) if SIZED.contains(element))
     }
 
     /// The element as it is, or as it will be if nothing more decides it.

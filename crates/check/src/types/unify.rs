@@ -200,5 +200,9 @@ impl Node {
 }
 
 fn admits(class: Class, element: Element) -> bool {
-    class != Class::Real || element.is_real()
+    match class {
+        Class::Real => element.is_real(),
+        Class::Integer => element.is_real() || element == Element::Int,
+        _ => true,
+    }
 }

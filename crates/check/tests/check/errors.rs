@@ -100,7 +100,6 @@ fn misplaced_statements() {
             ("return;", "'return' is outside a function"),
             ("if true { output x = 1; }", "only at the top level"),
             ("sin(1) = 2;", "can be assigned"),
-            ("u8 small = 1;", "'u8' is not supported yet"),
             ("_real(1);", "undeclared"),
         ],
     );

@@ -112,9 +112,10 @@ impl Arrange {
             (Arrange::Transpose | Arrange::AddDiagonal | Arrange::Mirror, Element::F32) => {
                 self.on_reals::<f32>(args, out)
             }
-            (Arrange::Ones | Arrange::Identity, Element::F64) => self.fill(1f64, out),
-            (Arrange::Ones | Arrange::Identity, Element::F32) => self.fill(1f32, out),
-            (Arrange::Ones | Arrange::Identity, _) => self.fill(1i64, out),
+            (Arrange::Ones | Arrange::Identity, element) => {
+                let op = self;
+                by_storage!(element, op.fill(out));
+            }
             (_, element) => {
                 let op = self;
                 by_storage!(element, op.move_elements(args, out));
@@ -138,10 +139,10 @@ impl Arrange {
         }
     }
 
-    fn fill<T: runtime::Element>(self, one: T, out: &mut Target) {
+    fn fill<T: runtime::Element>(self, out: &mut Target) {
         let step = if self == Arrange::Identity { out.layout.sides.1 + 1 } else { 1 };
         out.bytes.fill(0);
-        out.get::<T>().iter_mut().step_by(step).for_each(|slot| *slot = one);
+        out.get::<T>().iter_mut().step_by(step).for_each(|slot| *slot = T::of_word(1));
     }
 
     fn move_elements<T: runtime::Element>(self, args: Operands, target: &mut Target) {

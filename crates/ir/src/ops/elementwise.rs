@@ -1,9 +1,10 @@
 //! Element-wise operations: primitives, comparisons, conversions and selection.
 
 use super::{Op, Primitive, RealRule};
+use crate::integer::Calculator;
 use crate::kernel::{Operands, Target, by_storage};
 use crate::{Comparison, Element, Fault, Number, Shape, Trap, Type};
-use runtime::{Real, Storage, math};
+use runtime::{Real, math};
 
 pub(super) fn result_type(op: &Op, args: &[&Type]) -> Option<Type> {
     let shape = args
@@ -28,14 +29,15 @@ pub(super) fn result_type(op: &Op, args: &[&Type]) -> Option<Type> {
 pub(super) fn evaluate(op: &Op, args: Operands, out: &mut Target) -> Result<(), Fault> {
     let element = args.layouts[0].element;
     match op {
-        Op::Map(primitive) => match element.storage() {
-            Storage::F64 => return map_real::<f64>(*primitive, args, out.get(), |wide, _| wide),
-            Storage::F32 => return map_real::<f32>(*primitive, args, out.get(), |_, narrow| narrow),
-            Storage::I64 => return map_int(*primitive, args, out.get()),
+        Op::Map(primitive) => match element {
+            Element::F64 => return map_real::<f64>(*primitive, args, out.get(), |wide, _| wide),
+            Element::F32 => return map_real::<f32>(*primitive, args, out.get(), |_, narrow| narrow),
+            _ => return by_storage!(element, map_int(*primitive, args, out)),
         },
         Op::Compare(comparison) => by_storage!(element, compare(*comparison, args, out.get())),
         Op::Select => by_storage!(out.layout.element, select(args, out)),
-        _ => return convert(args, out),
+        Op::Wrap => (0..out.layout.elements()).for_each(|at| out.set_word(at, args.word(0, at))),
+        _ => return by_storage!(element, convert(args, out)),
     }
     Ok(())
 }
@@ -74,20 +76,10 @@ fn map_real<T: Real>(
     Ok(())
 }
 
-impl Primitive {
-    /// # Panics
-    /// If the primitive is not defined on integers.
-    pub fn on_ints(self, a: i64, b: i64) -> Result<i64, Fault> {
-        let definition = self.definition();
-        definition.int.expect("the verifier checked the element")(a, b)
-            .map_err(|trap| trap.fault(&[Number::Int(a), Number::Int(b)][..definition.arity]))
-    }
-}
-
-fn map_int(primitive: Primitive, args: Operands, out: &mut [i64]) -> Result<(), Fault> {
-    let (a, b) = (reader(args, 0), reader(args, 1));
-    for (at, slot) in out.iter_mut().enumerate() {
-        *slot = primitive.on_ints(a(at), b(at))?;
+fn map_int<T: runtime::Element>(primitive: Primitive, args: Operands, out: &mut Target) -> Result<(), Fault> {
+    let (element, a, b) = (out.layout.element, reader::<T>(args, 0), reader::<T>(args, 1));
+    for (at, slot) in out.get::<T>().iter_mut().enumerate() {
+        *slot = T::of_word(primitive.on_ints(element, a(at).as_word(), b(at).as_word())?);
     }
     Ok(())
 }
@@ -117,32 +109,26 @@ fn select<T: runtime::Element>(args: Operands, out: &mut Target) {
     }
 }
 
-fn convert(args: Operands, out: &mut Target) -> Result<(), Fault> {
-    fn each<A: runtime::Element, B: runtime::Element>(
-        args: Operands,
-        out: &mut Target,
-        cast: impl Fn(A) -> B,
-    ) {
-        out.get::<B>().iter_mut().zip(args.get::<A>(0)).for_each(|(slot, &value)| *slot = cast(value));
-    }
-    fn truncate<T: Real>(args: Operands, out: &mut Target) -> Result<(), Fault> {
-        let fits = i64::MIN as f64..-(i64::MIN as f64);
-        if let Some(value) =
-            args.get::<T>(0).iter().map(|value| value.to_f64()).find(|value| !fits.contains(value))
-        {
-            return Err(Trap::NotAnInt.fault(&[Number::Real(value)]));
+fn convert<T: runtime::Element>(args: Operands, out: &mut Target) -> Result<(), Fault> {
+    let (from, to, values) = (args.layouts[0].element, out.layout.element, args.get::<T>(0));
+    match to {
+        Element::F64 => out.get().iter_mut().zip(values).for_each(|(slot, value)| *slot = value.as_f64()),
+        Element::F32 => out.get().iter_mut().zip(values).for_each(|(slot, value)| *slot = value.as_f32()),
+        _ => {
+            let calculator = Calculator::of(to, false);
+            for (at, value) in values.iter().enumerate() {
+                let (number, whole) = match (value.as_f64(), value.as_word()) {
+                    (real, _) if from.is_real() => {
+                        (Number::Real(real), (!real.is_nan()).then_some(real as i128))
+                    }
+                    (_, word) => {
+                        (Number::of_word(from, word), Some(Calculator::of(from, false).integer.value(word)))
+                    }
+                };
+                let fitted = whole.and_then(|whole| calculator.narrow(whole).ok());
+                out.set_word(at, fitted.ok_or_else(|| Trap::Misfit(to).fault(&[number]))? as i64);
+            }
         }
-        each(args, out, |value: T| value.to_f64() as i64);
-        Ok(())
-    }
-    match (args.layouts[0].element.storage(), out.layout.element.storage()) {
-        (Storage::F64, Storage::F32) => each(args, out, |value: f64| value as f32),
-        (Storage::F32, Storage::F64) => each(args, out, |value: f32| f64::from(value)),
-        (Storage::I64, Storage::F64) => each(args, out, |value: i64| value as f64),
-        (Storage::I64, Storage::F32) => each(args, out, |value: i64| value as f32),
-        (Storage::F64, Storage::I64) => truncate::<f64>(args, out)?,
-        (Storage::F32, Storage::I64) => truncate::<f32>(args, out)?,
-        _ => out.bytes.copy_from_slice(args.bytes[0]),
     }
     Ok(())
 }

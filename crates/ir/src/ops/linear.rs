@@ -1,6 +1,6 @@
 //! Products, factorizations and solves.
 
-use super::snake_case;
+use super::{ExactProduct, snake_case};
 use crate::kernel::{Operands, Target};
 use crate::{Dim, Element, Fault, Number, Shape, Trap, Type};
 use runtime::Real;
@@ -53,6 +53,7 @@ impl Substitution {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Linear {
     Product(Product),
+    Exact(ExactProduct),
     /// Like the next two, it is abstract: the optimizer replaces it by steps on a factorization.
     Inverse,
     Solve,
@@ -86,6 +87,7 @@ impl Linear {
         match self {
             Linear::Product(product) if product.form.symmetric => "matmul_symmetric".into(),
             Linear::Product(_) => "matmul".into(),
+            Linear::Exact(product) => product.name().into(),
             Linear::Inverse => "inv".into(),
             Linear::Factor(Method::Symmetric) => "cholesky_or_pivot".into(),
             Linear::Factor(method) => snake_case(&method),
@@ -99,6 +101,9 @@ impl Linear {
     }
 
     pub fn result_types(self, args: &[&Type]) -> Option<Vec<Type>> {
+        if let Linear::Exact(product) = self {
+            return product.result_types(args);
+        }
         let first = args.first().filter(|first| first.element.is_real() && first.shape.rank() <= 2)?;
         let expected = |position: usize| {
             if self == Linear::Power && position == 1 { Element::Int } else { first.element }
@@ -160,6 +165,7 @@ impl Linear {
                 let (rows, inner) = sides(0, product.transposed[0]);
                 product.cost(rows, inner, sides(1, product.transposed[1]).1)
             }
+            Linear::Exact(product) => Linear::Product(product.plain()).cost(args),
             Linear::Substitute(solve) => solve.cost(size, sides(1, solve.transposed).1),
             Linear::Inverse | Linear::Cofactors | Linear::Power => 2.0 * cube,
             Linear::Solve => 2.0 * cube / 3.0 + 2.0 * size * size * sides(1, false).1,
@@ -179,10 +185,13 @@ impl Linear {
     }
 
     pub(super) fn evaluate(self, args: Operands, results: &mut [Target]) -> Result<(), Fault> {
-        match args.layouts[0].element {
-            Element::F32 => self.evaluate_as::<f32>(args, results),
-            _ => self.evaluate_as::<f64>(args, results),
+        match (self, results[0].layout.element) {
+            (Linear::Exact(product), Element::F32) => product.evaluate::<f32>(args, &mut results[0]),
+            (Linear::Exact(product), _) => product.evaluate::<f64>(args, &mut results[0]),
+            (_, Element::F32) => self.evaluate_as::<f32>(args, results)?,
+            _ => self.evaluate_as::<f64>(args, results)?,
         }
+        Ok(())
     }
 
     fn evaluate_as<T: Real>(self, args: Operands, results: &mut [Target]) -> Result<(), Fault> {

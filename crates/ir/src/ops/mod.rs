@@ -3,6 +3,7 @@
 mod arrange;
 mod calculus;
 mod elementwise;
+mod exact;
 mod fact;
 mod index;
 mod linear;
@@ -15,10 +16,11 @@ mod tape;
 pub use arrange::{Arrange, row_major_strides};
 pub use calculus::Calculus;
 pub use elementwise::holds;
-pub use fact::Fact;
+pub use exact::ExactProduct;
+pub use fact::{Bound, Fact};
 pub use index::{Indexing, Subscript};
 pub use linear::{Linear, Product, Substitution};
-pub use primitive::{Definition, EXPANDED_POWERS, Primitive, RealRule, Sign};
+pub use primitive::{Definition, EXPANDED_POWERS, IntRule, Primitive, RealRule, Second};
 pub use reduce::{Ordering, Reduce, Reduction};
 pub use slope::{Factor, Slope, Term};
 pub use tape::Tape;
@@ -48,11 +50,15 @@ pub enum Op {
     Copy,
     /// Its operand, which a `Require` has checked to have this fact.
     Assume(Fact),
+    /// What is known of its operand's range, as an f64. It becomes a constant once sizes are bound.
+    Bound(Bound),
 
-    /// Element-wise, like the next three: array operands have one shape, and scalars fit it.
+    /// Element-wise, like the next four: array operands have one shape, and scalars fit it.
     Map(Primitive),
     Compare(Comparison),
     Convert,
+    /// Converts an integer by keeping its lowest bits.
+    Wrap,
     /// Condition, then, otherwise.
     Select,
 
@@ -111,7 +117,7 @@ families!(
 
 impl Op {
     pub fn is_elementwise(&self) -> bool {
-        matches!(self, Op::Map(_) | Op::Compare(_) | Op::Convert | Op::Select)
+        matches!(self, Op::Map(_) | Op::Compare(_) | Op::Convert | Op::Wrap | Op::Select)
     }
 
     /// Whether the result is the first operand itself.
@@ -139,6 +145,21 @@ impl Op {
         self.is_elementwise() || is_family || matches!(self, Op::Linear(linear) if !linear.is_abstract())
     }
 
+    /// The same operation on integers that wrap around instead of overflowing.
+    pub fn wrapping(self) -> Op {
+        match self {
+            Op::Map(primitive) => primitive.wrapping().into(),
+            Op::Reduce(Reduce { reduction: Reduction::Sum, axis }) => {
+                Reduce { reduction: Reduction::WrappingSum, axis }.into()
+            }
+            Op::Reduce(Reduce { reduction: Reduction::Prod, axis }) => {
+                Reduce { reduction: Reduction::WrappingProd, axis }.into()
+            }
+            Op::Order(Ordering::Cumsum, axis) => Op::Order(Ordering::WrappingCumsum, axis),
+            other => other,
+        }
+    }
+
     /// The operand whose memory the result can take over.
     pub fn overwrites(&self) -> Option<usize> {
         match self {
@@ -153,6 +174,7 @@ impl Op {
     pub fn result_type(&self, args: &[&Type]) -> Option<Type> {
         match self {
             Op::Size(_) => Some(Type::scalar(Element::Int)),
+            Op::Bound(_) => (args.len() == 1).then(|| Type::scalar(Element::F64)),
             Op::Tape(Tape::Empty | Tape::Push) => Some(Type::scalar(Element::Tape)),
             Op::Copy | Op::Default | Op::Assume(_) => args.first().map(|&ty| ty.clone()),
             Op::Map(_) | Op::Compare(_) | Op::Select => elementwise::result_type(self, args),
@@ -174,6 +196,9 @@ impl Op {
                 array.storage() == result.element.storage() && result.shape.sizes()[..] == *array.dims()
             }
             (Op::Convert, [arg], [result]) => arg.shape.may_equal(&result.shape),
+            (Op::Wrap, [arg], [result]) => {
+                arg.shape.may_equal(&result.shape) && arg.element.is_integer() && result.element.is_integer()
+            }
             (Op::Arrange(op), _, [result]) => op.accepts(args, result),
             (Op::Index(op), _, [result]) => op.accepts(args, result),
             (Op::Linear(op), ..) => op.result_types(args).is_some_and(|expected| {
@@ -214,6 +239,7 @@ impl Op {
             Op::Reduce(op) => snake_case(&op.reduction),
             Op::Order(op, _) => snake_case(op),
             Op::Linear(op) => op.name(),
+            Op::Bound(op) => snake_case(op),
             Op::Random(op) => snake_case(op),
             Op::Calculus(op) => snake_case(op),
             Op::Tape(op) => format!("tape_{}", snake_case(op)),
@@ -226,7 +252,7 @@ impl Op {
 
     pub(crate) fn evaluate(&self, args: Operands, results: &mut [Target]) -> Result<(), Fault> {
         match self {
-            Op::Map(_) | Op::Compare(_) | Op::Convert | Op::Select => {
+            Op::Map(_) | Op::Compare(_) | Op::Convert | Op::Wrap | Op::Select => {
                 elementwise::evaluate(self, args, &mut results[0])
             }
             Op::Arrange(op) => op.evaluate(args, &mut results[0]),

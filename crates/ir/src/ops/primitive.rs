@@ -6,20 +6,16 @@ use super::Calculus;
 use super::polygamma::polygamma;
 use super::slope::{A, B, Slope, Term, Y, choose, of, over, steep, times};
 use crate::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
-use crate::Trap;
+use crate::integer::{Calculated, Calculator};
+use crate::range::rules::{self, any, monotonic, rounded};
+use crate::{Element, Fault, Number, Range, Trap};
 use Primitive::*;
+use const_arith::Operation::*;
 use runtime::Real;
 use runtime::math::{self, Function};
 use std::f64::consts::FRAC_2_SQRT_PI;
 
-/// What is known of every element of a value that is not NaN.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
-    #[default]
-    Any,
-    NotNegative,
-    Positive,
-}
+const INF: f64 = f64::INFINITY;
 
 #[derive(Clone, Copy)]
 pub enum RealRule {
@@ -29,7 +25,35 @@ pub enum RealRule {
     Library(Function),
 }
 
-type IntRule = fn(i64, i64) -> Result<i64, Trap>;
+/// What an integer primitive asks of its second operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Second {
+    Any,
+    /// Not 0.
+    Divisor,
+    /// Not negative.
+    Count,
+}
+
+type IntFormula = fn(Calculator, i128, i128) -> Calculated;
+
+#[derive(Clone, Copy)]
+pub struct IntRule {
+    formula: IntFormula,
+    pub second: Second,
+    /// Whether the exact result may not fit, and whether it then wraps around.
+    overflows: bool,
+    wraps: bool,
+}
+
+impl IntRule {
+    pub fn can_fail(self) -> bool {
+        (self.overflows && !self.wraps) || self.second != Second::Any
+    }
+}
+
+/// See [`rules`] for what these take and give.
+type RangeRule = fn(Range, Range, Element) -> Range;
 
 pub struct Definition {
     pub name: &'static str,
@@ -38,7 +62,7 @@ pub struct Definition {
     pub int: Option<IntRule>,
     /// A real argument below this is an error.
     pub lowest_argument: Option<f64>,
-    pub sign: fn(Sign, Sign) -> Sign,
+    range: RangeRule,
     /// For the first operands; the result does not change with the others.
     pub slopes: fn() -> Vec<Slope>,
 }
@@ -79,34 +103,71 @@ const fn entry(
     arity: usize,
     real: Option<RealRule>,
     int: Option<IntRule>,
-    sign: fn(Sign, Sign) -> Sign,
+    range: RangeRule,
 ) -> Definition {
-    Definition { name, arity, real, int, lowest_argument: None, sign, slopes: Vec::new }
+    Definition { name, arity, real, int, lowest_argument: None, range, slopes: Vec::new }
 }
 
-const fn library(name: &'static str, function: Function, sign: fn(Sign, Sign) -> Sign) -> Definition {
-    entry(name, 1, Some(RealRule::Library(function)), None, sign)
+const fn library(name: &'static str, function: Function, range: RangeRule) -> Definition {
+    entry(name, 1, Some(RealRule::Library(function)), None, range)
 }
 
-const fn integer(name: &'static str, arity: usize, rule: IntRule) -> Definition {
-    entry(name, arity, None, Some(rule), any)
+/// A library function that is monotonic, defined up to the first magnitude, and never beyond the second.
+macro_rules! monotonic {
+    ($name:literal, $function:ident, $domain:expr, $reach:expr) => {
+        library($name, Function::$function, |a, _, element| {
+            monotonic(Function::$function, $domain, $reach, a, element)
+        })
+    };
 }
+
+const fn fitting(second: Second, formula: IntFormula) -> Option<IntRule> {
+    Some(IntRule { formula, second, overflows: false, wraps: false })
+}
+
+const fn checked(second: Second, formula: IntFormula) -> Option<IntRule> {
+    Some(IntRule { formula, second, overflows: true, wraps: false })
+}
+
+const fn bitwise(name: &'static str, arity: usize, formula: IntFormula, range: RangeRule) -> Definition {
+    entry(name, arity, None, fitting(Second::Any, formula), range)
+}
+
+const fn wrapping(
+    name: &'static str,
+    arity: usize,
+    checked: Option<IntRule>,
+    range: RangeRule,
+) -> Definition {
+    entry(name, arity, None, Some(IntRule { wraps: true, ..checked.unwrap() }), range)
+}
+
+const ADD: Option<IntRule> = checked(Second::Any, |it, a, b| it.apply([SAdd, UAdd], a, b));
+const SUBTRACT: Option<IntRule> = checked(Second::Any, |it, a, b| it.apply([SSub, USub], a, b));
+const MULTIPLY: Option<IntRule> = checked(Second::Any, |it, a, b| it.apply([SMul, UMul], a, b));
+const POWER: Option<IntRule> = checked(Second::Count, Calculator::power);
+const NEGATE: Option<IntRule> = checked(Second::Any, |it, a, _| it.negate(a));
+const ABS: Option<IntRule> = checked(Second::Any, |it, a, b| it.apply([SAbs, UNarrow], a, b));
+const DIV: Option<IntRule> = checked(Second::Divisor, |it, a, b| it.apply([SDiv, UDiv], a, b));
+const QUOT: Option<IntRule> = checked(Second::Divisor, |it, a, b| it.apply([SQuot, UDiv], a, b));
+const SHIFT_LEFT: Option<IntRule> = checked(Second::Count, |it, a, b| it.apply([SShL, UShL], a, b));
+const UNCHANGED: Option<IntRule> = fitting(Second::Any, |_, a, _| Ok(a));
 
 const fn from(lowest: f64, definition: Definition) -> Definition {
     Definition { lowest_argument: Some(lowest), ..definition }
 }
 
 primitives! {
-    Add = entry("add", 2, real!(|a, b| a + b), Some(|a, b| fits("add", a.checked_add(b))), sum_sign)
+    Add = entry("add", 2, real!(|a, b| a + b), ADD, rules::add)
         => [times(1.0), times(1.0)];
-    Subtract = entry("sub", 2, real!(|a, b| a - b), Some(|a, b| fits("sub", a.checked_sub(b))), any)
+    Subtract = entry("sub", 2, real!(|a, b| a - b), SUBTRACT, rules::subtract)
         => [times(1.0), times(-1.0)];
-    Multiply = entry("mul", 2, real!(|a, b| a * b), Some(|a, b| fits("mul", a.checked_mul(b))), Sign::min)
+    Multiply = entry("mul", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
         => [times(B), times(A)];
     /// A scalar times an array. Unlike `Multiply`, it is part of a matrix chain and its zeros are structural.
-    Scale = entry("scale", 2, real!(|a, b| a * b), Some(|a, b| fits("mul", a.checked_mul(b))), Sign::min)
+    Scale = entry("scale", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
         => [times(B), times(A)];
-    Divide = entry("divide", 2, real!(|a, b| a / b), None, Sign::min) => [over(B), steep(-Y / B)];
+    Divide = entry("divide", 2, real!(|a, b| a / b), None, rules::divide) => [over(B), steep(-Y / B)];
     Power = entry("pow", 2, real!(|a, b| match b {
         -1.0 => 1.0 / a,
         1.0 => a,
@@ -114,84 +175,147 @@ primitives! {
         3.0 => a * a * a,
         4.0 => (a * a) * (a * a),
         _ => math::pow(a, b),
-    }), Some(int_power), |base, _| base) => [
+    }), POWER, rules::power) => [
         steep(of(Calculus::Weigh, [B, of(Power, [A, B - 1.0])])),
         steep(Y * of(Log, [choose(A.is(Less, 0.0), f64::NAN, choose(A.is(Equal, 0.0), 1.0, A))])),
     ];
-    Negate = entry("neg", 1, real!(|a, _| -a), Some(|a, _| fits("neg", a.checked_neg())), any)
+    Negate = entry("neg", 1, real!(|a, _| -a), NEGATE, rules::negate)
         => [times(-1.0)];
-    Abs = entry("abs", 1, real!(|a, _| a.abs()), Some(|a, _| fits("abs", a.checked_abs())), magnitude)
+    Abs = entry("abs", 1, real!(|a, _| a.abs()), ABS, rules::abs)
         => [times(choose(A.is(Less, 0.0), -1.0, 1.0)).only_where(A.is(NotEqual, 0.0))];
     /// Like `Max`, it passes on NaN and orders -0 below +0.
     Min = entry("min", 2,
         real!(|a, b| if a < b || a.is_nan() || (a == b && a.is_sign_negative()) { a } else { b }),
-        Some(|a, b| Ok(a.min(b))), Sign::min)
+        fitting(Second::Any, |_, a, b| Ok(a.min(b))), rules::min)
         => [times(1.0).only_where(A.is(Less, B)), times(1.0).only_where(A.is(GreaterOrEqual, B))];
     Max = entry("max", 2,
         real!(|a, b| if a > b || a.is_nan() || (a == b && a.is_sign_positive()) { a } else { b }),
-        Some(|a, b| Ok(a.max(b))), Sign::max)
+        fitting(Second::Any, |_, a, b| Ok(a.max(b))), rules::max)
         => [times(1.0).only_where(A.is(Greater, B)), times(1.0).only_where(A.is(LessOrEqual, B))];
-    Floor = entry("floor", 1, real!(|a, _| a.floor()), Some(|a, _| Ok(a)), rounded_sign) => [];
-    Ceil = entry("ceil", 1, real!(|a, _| a.ceil()), Some(|a, _| Ok(a)), rounded_sign) => [];
-    Round = entry("round", 1, real!(|a, _| a.round_ties_even()), Some(|a, _| Ok(a)), rounded_sign) => [];
-    Sqrt = from(0.0, entry("sqrt", 1, real!(|a, _| a.sqrt()), None, magnitude)) => [over(Y + Y)];
-    Exp = library("exp", Function::Exp, |_, _| Sign::NotNegative) => [steep(Y)];
-    Expm1 = library("expm1", Function::Expm1, |a, _| a) => [steep(of(Exp, [A]))];
-    Log = from(0.0, library("log", Function::Log, any)) => [over(in_domain(Log))];
-    Log1p = from(-1.0, library("log1p", Function::Log1p, |a, _| a)) => [over(1.0 + in_domain(Log1p))];
-    Sin = library("sin", Function::Sin, any) => [times(of(Cos, [A]))];
-    Cos = library("cos", Function::Cos, any) => [times(-of(Sin, [A]))];
+    Floor = entry("floor", 1, real!(|a, _| a.floor()), UNCHANGED, |a, _, _| rounded(a, f64::floor)) => [];
+    Ceil = entry("ceil", 1, real!(|a, _| a.ceil()), UNCHANGED, |a, _, _| rounded(a, f64::ceil)) => [];
+    Round = entry("round", 1, real!(|a, _| a.round_ties_even()), UNCHANGED,
+        |a, _, _| rounded(a, f64::round_ties_even)) => [];
+    Sqrt = from(0.0, entry("sqrt", 1, real!(|a, _| a.sqrt()), None, rules::root)) => [over(Y + Y)];
+    Exp = monotonic!("exp", Exp, INF, INF) => [steep(Y)];
+    Expm1 = monotonic!("expm1", Expm1, INF, INF) => [steep(of(Exp, [A]))];
+    Log = from(0.0, monotonic!("log", Log, INF, INF)) => [over(in_domain(Log))];
+    Log1p = from(-1.0, monotonic!("log1p", Log1p, INF, INF)) => [over(1.0 + in_domain(Log1p))];
+    Sin = library("sin", Function::Sin, rules::wave) => [times(of(Cos, [A]))];
+    Cos = library("cos", Function::Cos, rules::wave) => [times(-of(Sin, [A]))];
     Tan = library("tan", Function::Tan, any) => [times(1.0 + Y * Y)];
-    Asin = library("asin", Function::Asin, |a, _| a) => [over(cosine_of_arcsine())];
-    Acos = library("acos", Function::Acos, |_, _| Sign::NotNegative) => [over(-cosine_of_arcsine())];
-    Atan = library("atan", Function::Atan, |a, _| a) => [times(1.0 / (1.0 + A * A))];
-    Tanh = library("tanh", Function::Tanh, |a, _| a) => [times(1.0 - Y * Y)];
-    Erf = library("erf", Function::Erf, |a, _| a) => [times(FRAC_2_SQRT_PI * of(Exp, [-A * A]))];
+    Asin = monotonic!("asin", Asin, 1.0, INF) => [over(cosine_of_arcsine())];
+    Acos = monotonic!("acos", Acos, 1.0, INF) => [over(-cosine_of_arcsine())];
+    Atan = monotonic!("atan", Atan, INF, INF) => [times(1.0 / (1.0 + A * A))];
+    Tanh = monotonic!("tanh", Tanh, INF, 1.0) => [times(1.0 - Y * Y)];
+    Erf = monotonic!("erf", Erf, INF, 1.0) => [times(FRAC_2_SQRT_PI * of(Exp, [-A * A]))];
     Lgamma = library("lgamma", Function::Lgamma, any) => [steep(of(Polygamma, [A, 0.0.into()]))];
     /// The second operand is a whole constant: 0 for the derivative of `lgamma`, 1 for the next.
     Polygamma = entry("polygamma", 2, real!(|a, b| Real::from_f64(polygamma(a.to_f64(), b.to_f64()))), None, any)
         => [steep(of(Polygamma, [A, B + 1.0]))];
-    Atan2 = entry("atan2", 2, real!(|a, b| math::atan2(a, b)), None, any)
+    Atan2 = entry("atan2", 2, real!(|a, b| math::atan2(a, b)), None, rules::angle)
         => [B, -A].map(|side| steep(side / of(Hypot, [A, B]) / of(Hypot, [A, B])));
-    Hypot = entry("hypot", 2, real!(|a, b| math::hypot(a, b)), None, |a, b| magnitude(a.max(b), b))
+    Hypot = entry("hypot", 2, real!(|a, b| math::hypot(a, b)), None, rules::hypot)
         => [A, B].map(|side| times(side / choose(Y.is(Equal, 0.0), 1.0, Y)).only_where(Y.is(NotEqual, 0.0)));
     Div = entry("div", 2, real!(|a, b| {
         let remainder = math::fmod(a, b);
         let borrow = if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { 1.0 } else { 0.0 };
         if b == 0.0 { a / b } else { ((a - remainder) / b).round() - borrow }
-    }), Some(|a, b| Ok(quotient("div", a, b)? - i64::from(borrows(a, b)))), any) => [];
+    }), DIV, rules::floored_quotient) => [];
     Mod = entry("mod", 2, real!(|a, b| match math::fmod(a, b) {
         zero @ 0.0 => zero.copysign(b),
         remainder if (remainder < 0.0) != (b < 0.0) => remainder + b,
         remainder => remainder,
-    }), Some(|a, b| Ok(remainder(a, b)? + if borrows(a, b) { b } else { 0 })), any)
+    }), fitting(Second::Divisor, |it, a, b| it.apply([SMod, UMod], a, b)), rules::modulo)
         => [times(1.0), steep(-of(Div, [A, B]))];
     Quot = entry("quot", 2,
         real!(|a, b| if b == 0.0 { a / b } else { ((a - math::fmod(a, b)) / b).round() }),
-        Some(|a, b| quotient("quot", a, b)), any) => [];
-    Rem = entry("rem", 2, real!(|a, b| math::fmod(a, b)), Some(remainder), any)
+        QUOT, rules::truncated_quotient) => [];
+    Rem = entry("rem", 2, real!(|a, b| math::fmod(a, b)),
+        fitting(Second::Divisor, |it, a, b| it.apply([SRem, UMod], a, b)), rules::remainder)
         => [times(1.0), steep(-of(Quot, [A, B]))];
     /// Like the next two, it also serves booleans.
-    BitAnd = integer("bitand", 2, |a, b| Ok(a & b)) => [];
-    BitOr = integer("bitor", 2, |a, b| Ok(a | b)) => [];
-    BitXor = integer("bitxor", 2, |a, b| Ok(a ^ b)) => [];
-    BitNot = integer("bitnot", 1, |a, _| Ok(!a)) => [];
-    ShiftLeft = integer("shl", 2, |a, b| fits("shl", i64::try_from(i128::from(a) << count(b)?.min(64)).ok()))
-        => [];
-    ShiftRight = integer("shr", 2, |a, b| Ok(a >> count(b)?.min(63))) => [];
-    RotateLeft = integer("rotl", 2, |a, b| Ok(a.rotate_left((b & 63) as u32))) => [];
-    RotateRight = integer("rotr", 2, |a, b| Ok(a.rotate_right((b & 63) as u32))) => [];
-    CountOnes = integer("popcount", 1, |a, _| Ok(a.count_ones().into())) => [];
-    LeadingZeros = integer("clz", 1, |a, _| Ok(a.leading_zeros().into())) => [];
-    TrailingZeros = integer("ctz", 1, |a, _| Ok(a.trailing_zeros().into())) => [];
-    WrappingAdd = integer("wrapping_add", 2, |a, b| Ok(a.wrapping_add(b))) => [];
-    WrappingSubtract = integer("wrapping_sub", 2, |a, b| Ok(a.wrapping_sub(b))) => [];
-    WrappingMultiply = integer("wrapping_mul", 2, |a, b| Ok(a.wrapping_mul(b))) => [];
+    BitAnd = bitwise("bitand", 2, |it, a, b| it.on_bits(BAnd, a, b), rules::bit_and) => [];
+    BitOr = bitwise("bitor", 2, |it, a, b| it.on_bits(BOr, a, b), rules::bit_or) => [];
+    BitXor = bitwise("bitxor", 2, |it, a, b| it.on_bits(BXor, a, b), rules::bit_or) => [];
+    BitNot = bitwise("bitnot", 1, |it, a, b| it.on_bits(BNot, a, b), rules::bit_not) => [];
+    ShiftLeft = entry("shl", 2, None, SHIFT_LEFT, rules::shift_left) => [];
+    ShiftRight = entry("shr", 2, None,
+        fitting(Second::Count, |it, a, b| it.apply([SShR, UShR], a, b)), rules::shift_right) => [];
+    RotateLeft = bitwise("rotl", 2, |it, a, b| it.rotate(BRotateL, a, b), any) => [];
+    RotateRight = bitwise("rotr", 2, |it, a, b| it.rotate(BRotateR, a, b), any) => [];
+    CountOnes = bitwise("popcount", 1, |it, a, b| it.on_bits(BCountOnes, a, b), rules::bit_count) => [];
+    LeadingZeros = bitwise("clz", 1, |it, a, b| it.on_bits(BCountLeadingZeros, a, b), rules::bit_count) => [];
+    TrailingZeros = bitwise("ctz", 1, |it, a, b| it.on_bits(BCountTrailingZeros, a, b), rules::bit_count) => [];
+    WrappingAdd = wrapping("wrapping_add", 2, ADD, rules::add) => [];
+    WrappingSubtract = wrapping("wrapping_sub", 2, SUBTRACT, rules::subtract) => [];
+    WrappingMultiply = wrapping("wrapping_mul", 2, MULTIPLY, rules::multiply) => [];
+    WrappingPower = wrapping("wrapping_pow", 2, POWER, rules::power) => [];
+    WrappingNegate = wrapping("wrapping_neg", 1, NEGATE, rules::negate) => [];
+    WrappingAbs = wrapping("wrapping_abs", 1, ABS, rules::abs) => [];
+    WrappingDiv = wrapping("wrapping_div", 2, DIV, rules::floored_quotient) => [];
+    WrappingQuot = wrapping("wrapping_quot", 2, QUOT, rules::truncated_quotient) => [];
+    WrappingShiftLeft = wrapping("wrapping_shl", 2, SHIFT_LEFT, rules::shift_left) => [];
     /// Reduces to BAGL's 63 bits.
-    Wrap63 = integer("wrap63", 1, |a, _| Ok((a << 1) >> 1)) => [];
+    Wrap63 = bitwise("wrap63", 1, |_, a, _| Calculator::BAGL.narrow(a), rules::wrap63) => [];
 }
 
 impl Primitive {
+    /// The same on integers, but wrapping around where this overflows.
+    pub fn wrapping(self) -> Primitive {
+        match self {
+            Add => WrappingAdd,
+            Subtract => WrappingSubtract,
+            Multiply | Scale => WrappingMultiply,
+            Power => WrappingPower,
+            Negate => WrappingNegate,
+            Abs => WrappingAbs,
+            Div => WrappingDiv,
+            Quot => WrappingQuot,
+            ShiftLeft => WrappingShiftLeft,
+            other => other,
+        }
+    }
+
+    pub fn wraps(self) -> bool {
+        self.definition().int.is_some_and(|rule| rule.wraps)
+    }
+
+    /// On two words of an integer element, of which a unary primitive ignores the second.
+    ///
+    /// # Panics
+    /// If the primitive is not defined on integers.
+    pub fn on_ints(self, element: Element, a: i64, b: i64) -> Result<i64, Fault> {
+        let Definition { name, arity, int, .. } = if self == Scale { Multiply } else { self }.definition();
+        let rule = int.expect("the verifier checked the element");
+        let calculator = Calculator::of(element, rule.wraps);
+        let (first, second) = (calculator.integer.value(a), calculator.integer.value(b));
+        let trap = match rule.second {
+            Second::Count if second < 0 => Trap::NegativeCount,
+            _ => match (rule.formula)(calculator, first, second) {
+                Ok(result) => return Ok(result as i64),
+                Err(const_arith::Error::DivisionByZero) => Trap::DivisionByZero,
+                Err(_) => Trap::Overflow(name, element),
+            },
+        };
+        Err(trap.fault(&[a, b].map(|word| Number::of_word(element, word))[..*arity]))
+    }
+
+    /// The results on operands in these ranges, before they are [fitted](Range::fitted) to the element.
+    /// A unary primitive takes its operand twice.
+    pub fn range(self, a: Range, b: Range, element: Element) -> Range {
+        let definition = self.definition();
+        let a =
+            definition.lowest_argument.map_or(a, |lowest| a.meet(Range::between(lowest, INF).or_nan(true)));
+        if a.is_empty() || b.is_empty() {
+            return Range::EMPTY;
+        }
+        // Some primitives give numbers even for an operand that is always NaN.
+        let [a, b] =
+            [a, b].map(|it| if it.has_numbers() { it } else { Range::between(0.0, INF).or_nan(true) });
+        (definition.range)(a, b, element).or_nan(a.may_be_nan || b.may_be_nan)
+    }
+
     /// The error for a real argument below [`Definition::lowest_argument`].
     pub fn domain_trap(self) -> Trap {
         Trap::Negative(if self == Primitive::Log1p { "log1p: log" } else { self.definition().name })
@@ -206,47 +330,4 @@ fn in_domain(primitive: Primitive) -> Term {
 fn cosine_of_arcsine() -> Term {
     let square = || (1.0 - A) * (1.0 + A);
     of(Sqrt, [choose(square().is(Less, 0.0), f64::NAN, square())])
-}
-
-fn any(_: Sign, _: Sign) -> Sign {
-    Sign::Any
-}
-
-fn sum_sign(a: Sign, b: Sign) -> Sign {
-    if a.min(b) == Sign::Any { Sign::Any } else { a.max(b) }
-}
-
-fn magnitude(a: Sign, _: Sign) -> Sign {
-    a.max(Sign::NotNegative)
-}
-
-fn rounded_sign(a: Sign, _: Sign) -> Sign {
-    a.min(Sign::NotNegative)
-}
-
-fn fits(name: &'static str, result: Option<i64>) -> Result<i64, Trap> {
-    result.ok_or(Trap::Overflow(name))
-}
-
-fn count(value: i64) -> Result<u64, Trap> {
-    u64::try_from(value).map_err(|_| Trap::NegativeCount)
-}
-
-fn int_power(base: i64, exponent: i64) -> Result<i64, Trap> {
-    // Past 64 only 0, 1 and -1 fit, and for them only the parity matters.
-    let exponent = count(exponent)?;
-    fits("pow", base.checked_pow(exponent.min(64 + exponent % 2) as u32))
-}
-
-fn quotient(name: &'static str, a: i64, b: i64) -> Result<i64, Trap> {
-    if b == 0 { Err(Trap::DivisionByZero) } else { fits(name, a.checked_div(b)) }
-}
-
-fn remainder(a: i64, b: i64) -> Result<i64, Trap> {
-    if b == 0 { Err(Trap::DivisionByZero) } else { Ok(a.wrapping_rem(b)) }
-}
-
-/// Whether rounding the quotient down differs from rounding it toward zero.
-fn borrows(a: i64, b: i64) -> bool {
-    a.wrapping_rem(b) != 0 && (a < 0) != (b < 0)
 }

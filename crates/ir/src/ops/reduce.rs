@@ -10,6 +10,9 @@ use std::cmp;
 pub enum Reduction {
     Sum,
     Prod,
+    /// Like the next, of integers only.
+    WrappingSum,
+    WrappingProd,
     Minimum,
     Maximum,
     /// The first position of the least element, or of the first NaN.
@@ -23,6 +26,8 @@ impl Reduction {
         match self {
             Reduction::Sum => Some((Primitive::Add, 0.0)),
             Reduction::Prod => Some((Primitive::Multiply, 1.0)),
+            Reduction::WrappingSum => Some((Primitive::WrappingAdd, 0.0)),
+            Reduction::WrappingProd => Some((Primitive::WrappingMultiply, 1.0)),
             Reduction::Minimum => Some((Primitive::Min, f64::INFINITY)),
             Reduction::Maximum => Some((Primitive::Max, f64::NEG_INFINITY)),
             Reduction::Argmin | Reduction::Argmax => None,
@@ -72,18 +77,14 @@ impl Reduce {
             by_storage!(layout.element, find_extremes(self.reduction, args, extent, out.get()));
             return Ok(());
         };
-        let Some(RealRule::Formula(wide, narrow)) = primitive.definition().real else {
-            unreachable!("combiners are formulas")
-        };
-        match layout.element {
-            Element::F64 => self.fold(args.get(0), extent, identity, wide, out.get()),
-            Element::F32 => self.fold(args.get(0), extent, identity as f32, narrow, out.get()),
-            _ => {
-                for (slot, mut lane) in out.get::<i64>().iter_mut().zip(lanes(args.get::<i64>(0), extent)) {
-                    *slot =
-                        lane.try_fold(identity as i64, |total, (_, value)| primitive.on_ints(total, value))?;
-                }
+        match (primitive.definition().real, layout.element) {
+            (Some(RealRule::Formula(wide, _)), Element::F64) => {
+                self.fold(args.get(0), extent, identity, wide, out.get())
             }
+            (Some(RealRule::Formula(_, narrow)), Element::F32) => {
+                self.fold(args.get(0), extent, identity as f32, narrow, out.get())
+            }
+            (_, element) => by_storage!(element, fold_integers((primitive, identity), args, extent, out))?,
         }
         Ok(())
     }
@@ -108,6 +109,21 @@ impl Reduce {
     }
 }
 
+fn fold_integers<T: runtime::Element>(
+    (primitive, identity): (Primitive, f64),
+    args: Operands,
+    extent: (usize, usize, usize),
+    out: &mut Target,
+) -> Result<(), Fault> {
+    let (element, identity) = (args.layouts[0].element, T::of_f64(identity).as_word());
+    for (slot, mut lane) in out.get::<T>().iter_mut().zip(lanes(args.get::<T>(0), extent)) {
+        let total =
+            lane.try_fold(identity, |total, (_, value)| primitive.on_ints(element, total, value.as_word()));
+        *slot = T::of_word(total?);
+    }
+    Ok(())
+}
+
 fn find_extremes<T: runtime::Element>(
     reduction: Reduction,
     args: Operands,
@@ -129,6 +145,8 @@ fn find_extremes<T: runtime::Element>(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ordering {
     Cumsum,
+    /// Of integers only.
+    WrappingCumsum,
     /// Ascending and stable, with NaN last.
     Sort,
     Argsort,
@@ -142,8 +160,11 @@ impl Ordering {
     }
 
     pub(super) fn cost(self, axis: usize, arg: &Type) -> f64 {
-        let each =
-            if self == Ordering::Cumsum { 1.0 } else { (arg.shape.dims[axis].bound().max(1) as f64).log2() };
+        let each = if matches!(self, Ordering::Cumsum | Ordering::WrappingCumsum) {
+            1.0
+        } else {
+            (arg.shape.dims[axis].bound().max(1) as f64).log2()
+        };
         arg.shape.elements() as f64 * each.ceil()
     }
 
@@ -152,17 +173,29 @@ impl Ordering {
         match (self, element) {
             (Ordering::Cumsum, Element::F64) => running_sums::<f64>(args.get(0), extent, out.get()),
             (Ordering::Cumsum, Element::F32) => running_sums::<f32>(args.get(0), extent, out.get()),
-            (Ordering::Cumsum, _) => {
-                for mut lane in lanes(args.get::<i64>(0), extent) {
-                    lane.try_fold(0, |total, (at, value)| {
-                        Primitive::Add.on_ints(total, value).inspect(|&total| out.get::<i64>()[at] = total)
-                    })?;
-                }
+            (Ordering::Cumsum, _) => by_storage!(element, running_totals(Primitive::Add, args, extent, out))?,
+            (Ordering::WrappingCumsum, _) => {
+                by_storage!(element, running_totals(Primitive::WrappingAdd, args, extent, out))?
             }
             _ => by_storage!(element, sort(self, args, extent, out)),
         }
         Ok(())
     }
+}
+
+fn running_totals<T: runtime::Element>(
+    add: Primitive,
+    args: Operands,
+    extent: (usize, usize, usize),
+    out: &mut Target,
+) -> Result<(), Fault> {
+    let (element, out) = (args.layouts[0].element, out.get::<T>());
+    for mut lane in lanes(args.get::<T>(0), extent) {
+        lane.try_fold(0, |total, (at, value)| {
+            add.on_ints(element, total, value.as_word()).inspect(|&total| out[at] = T::of_word(total))
+        })?;
+    }
+    Ok(())
 }
 
 /// Carries the rounding error of each addition along, so that long sums stay accurate.

@@ -18,6 +18,7 @@ impl Lowering<'_> {
             op if op.is_elementwise() => {
                 let operands = instr.args.iter().map(|&arg| self.pull(arg)).collect();
                 Pull::apply(op, operands, &dims, ty.element, instr.span)
+                    .infallible_if(self.is_infallible(instr))
             }
             Op::Arrange(op @ (Arrange::Zeros | Arrange::Ones)) => {
                 Pull::leaf(&dims, Node::Scalar(self.out.number(ty.element, f64::from(*op == Arrange::Ones))))
@@ -120,6 +121,9 @@ impl Lowering<'_> {
             let count = if subscript == Subscript::At { None } else { counts.next() };
             match subscript {
                 Subscript::All => self.out.int(0),
+                _ if self.is_infallible(instr) => {
+                    self.scalar(*operands.next().expect("an index for each subscript"))
+                }
                 _ => self.in_range(*operands.next().expect("an index for each subscript"), count, length),
             }
         })

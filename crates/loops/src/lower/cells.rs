@@ -102,7 +102,12 @@ impl Lowering<'_> {
             return group.map(|position| self.element(instr, position)).collect();
         }
         let args: Vec<Var> = operands.iter().map(|cells| self.out.join(cells)).collect();
-        let result = self.compute(&instr.op, &args, self.ty(instr.result()).element);
+        let result = self.compute_checking(
+            &instr.op,
+            &args,
+            self.ty(instr.result()).element,
+            !self.is_infallible(instr),
+        );
         self.out.split(result)
     }
 
@@ -117,7 +122,7 @@ impl Lowering<'_> {
             Op::Map(Primitive::Add) if is_structural && is_of_arrays => self.plus(args[0], args[1]),
             Op::Map(Primitive::Subtract) if is_structural && is_of_arrays => self.minus(args[0], args[1]),
             Op::Map(Primitive::Scale) if is_structural => self.times(args[0], args[1]),
-            _ => self.compute(&instr.op, &args, ty.element),
+            _ => self.compute_checking(&instr.op, &args, ty.element, !self.is_infallible(instr)),
         }
     }
 

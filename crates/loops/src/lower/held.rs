@@ -76,7 +76,7 @@ impl Lowering<'_> {
         let bits = |at: usize| match ty.element {
             Element::F64 => array.elements::<f64>()[at].to_bits(),
             Element::F32 => array.elements::<f32>()[at].to_bits().into(),
-            _ => array.elements::<i64>()[at] as u64,
+            _ => array.word(at) as u64,
         };
         Held::Cells((0..array.len()).map(|at| self.out.constant(ty.element, bits(at))).collect())
     }
@@ -91,7 +91,11 @@ impl Lowering<'_> {
             Element::F32 => {
                 Array::from_slice(dims, &bits.iter().map(|&it| f32::from_bits(it as u32)).collect::<Vec<_>>())
             }
-            _ => Array::from_slice(dims, &bits.iter().map(|&it| it as i64).collect::<Vec<_>>()),
+            _ => Array::from_words(
+                element.storage(),
+                dims,
+                &bits.iter().map(|&it| it as i64).collect::<Vec<_>>(),
+            ),
         }
         .ok()
     }

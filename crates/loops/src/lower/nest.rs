@@ -219,10 +219,10 @@ impl Lowering<'_> {
             };
             let tile = View::dense(at, &[row.length], element);
             self.fill(&row, argument, &tile, |lowering, value, _| {
-                if let Node::Apply { span, .. } = row.nodes[node] {
+                if let Node::Apply { span, is_infallible: false, .. } = row.nodes[node] {
                     lowering.span = span;
+                    lowering.check_domain(primitive, value);
                 }
-                lowering.check_domain(primitive, value);
                 value
             });
             self.out.push(Stmt::Library { function, element, at, count: row.length });
@@ -382,11 +382,11 @@ impl Lowering<'_> {
                     self.out.pure(view.element, lanes, load)
                 }
             }
-            Node::Apply { op, args, element, span } => {
+            Node::Apply { op, args, element, span, is_infallible } => {
                 let args: Vec<Var> =
                     args.iter().map(|&arg| self.node(row, arg, position, lanes, known)).collect();
                 self.span = *span;
-                self.compute(op, &args, *element)
+                self.compute_checking(op, &args, *element, !is_infallible)
             }
         });
         *known[node].insert(var)

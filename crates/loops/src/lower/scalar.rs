@@ -11,25 +11,6 @@ pub(crate) fn is_one_instruction(primitive: Primitive) -> bool {
     matches!(primitive, Add | Subtract | Multiply | Scale | Negate | Abs | Min | Max | Floor | Ceil | Round)
 }
 
-fn can_fail_on_integers(primitive: Primitive) -> bool {
-    use Primitive::*;
-    matches!(
-        primitive,
-        Add | Subtract
-            | Multiply
-            | Scale
-            | Power
-            | Negate
-            | Abs
-            | Div
-            | Mod
-            | Quot
-            | Rem
-            | ShiftLeft
-            | ShiftRight
-    )
-}
-
 impl Lowering<'_> {
     /// Whether vector instructions can do this operation on reals, given its last operand if that is a scalar.
     pub(super) fn has_vector_form(&self, primitive: Primitive, last: Option<Var>) -> bool {
@@ -43,15 +24,32 @@ impl Lowering<'_> {
 
     /// `element` is that of the result.
     pub(super) fn compute(&mut self, op: &Op, args: &[Var], element: Element) -> Var {
+        self.compute_checking(op, args, element, true)
+    }
+
+    pub(super) fn is_infallible(&self, instr: &Instr) -> bool {
+        self.function.values.is_infallible(instr.id)
+    }
+
+    pub(super) fn compute_checking(&mut self, op: &Op, args: &[Var], element: Element, checks: bool) -> Var {
+        let can_fail = |primitive: Primitive| primitive.definition().int.is_some_and(|rule| rule.can_fail());
         if let Some(folded) = self.folded(op, args, element) {
             return folded;
         }
         let (a, b) = (args[0], args[args.len() - 1]);
         match *op {
-            Op::Map(primitive) if element.is_real() => self.real_primitive(primitive, a, b),
-            Op::Map(primitive) if element == Element::Int && can_fail_on_integers(primitive) => {
+            Op::Map(primitive) if element.is_real() => {
+                if checks {
+                    self.check_domain(primitive, a);
+                }
+                self.real_primitive(primitive, a, b)
+            }
+            Op::Map(primitive) if !checks && !can_fail(primitive.wrapping()) => {
+                self.out.map(primitive.wrapping(), a, b)
+            }
+            Op::Map(primitive) if can_fail(primitive) => {
                 let (result, site) =
-                    (self.out.var(element, 1, VarKind::Fixed), self.site(Task::Integer(primitive)));
+                    (self.out.var(element, 1, VarKind::Fixed), self.site(Task::Integer(primitive, element)));
                 self.out.push(Stmt::Checked { result, primitive, args: [a, b], site });
                 result
             }
@@ -59,7 +57,12 @@ impl Lowering<'_> {
             Op::Compare(comparison) => self.out.compare(comparison, a, b),
             Op::Select if let Some(truth) = self.out.bits(a) => args[1 + usize::from(truth == 0)],
             Op::Select => self.out.select(a, args[1], b),
-            _ => self.convert(a, element),
+            _ => {
+                if checks && *op == Op::Convert {
+                    self.check_fit(a, element);
+                }
+                self.convert(a, element)
+            }
         }
     }
 
@@ -87,7 +90,6 @@ impl Lowering<'_> {
     }
 
     fn real_primitive(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
-        self.check_domain(primitive, a);
         let out = &mut self.out;
         match (primitive, out.value(a), out.value(b)) {
             (Primitive::Multiply | Primitive::Scale, Some(1.0), _) => b,
@@ -148,13 +150,28 @@ impl Lowering<'_> {
             let [one, zero] = [1.0, 0.0].map(|number| self.out.number(element, number));
             return self.out.select(var, one, zero);
         }
-        if from.element.is_real() && !element.is_real() {
-            let above = self.compare_with(Comparison::GreaterOrEqual, var, i64::MIN as f64);
-            let below = self.compare_with(Comparison::Less, var, -(i64::MIN as f64));
-            let fits = self.arithmetic(Primitive::BitAnd, above, below);
-            self.fail_unless(fits, Trap::NotAnInt, &[var]);
-        }
         self.out.pure(element, 1, Expr::Convert(var))
+    }
+
+    fn check_fit(&mut self, var: Var, element: Element) {
+        let from = self.out.data(var).element;
+        let Some(room) = element.integer().filter(|_| !element.holds_all(from)) else { return };
+        let [above, below] = match from.integer() {
+            Some(own) => {
+                let ends = [room.least().max(own.least()), room.greatest().min(own.greatest())];
+                let [least, greatest] = ends.map(|end| self.out.constant(from, end as u64));
+                [[least, var], [var, greatest]]
+                    .map(|pair| self.compute(&Op::Compare(Comparison::LessOrEqual), &pair, Element::Bool))
+            }
+            // Every real holds both ends exactly, since each is 0 or a power of two.
+            None => {
+                let ceiling = self.arithmetic(Primitive::Ceil, var, var);
+                let above = self.compare_with(Comparison::GreaterOrEqual, ceiling, room.least() as f64);
+                [above, self.compare_with(Comparison::Less, var, (room.greatest() + 1) as f64)]
+            }
+        };
+        let fits = self.arithmetic(Primitive::BitAnd, above, below);
+        self.fail_unless(fits, Trap::Misfit(element), &[var]);
     }
 
     pub(super) fn fail_if(&mut self, condition: Var, trap: Trap, numbers: &[Var]) {
@@ -179,7 +196,10 @@ impl Lowering<'_> {
     /// In a loop, a small value gets a quick test, and the kernel judges only what fails it.
     pub(super) fn require(&mut self, fact: Fact, instr: &Instr) {
         let (value, ty) = (instr.args[0], self.ty(instr.args[0]));
-        if self.repeats == 0 || !crate::survey::is_small(ty) || fact == Fact::Orthogonal {
+        if self.repeats == 0
+            || !crate::survey::is_small(ty)
+            || matches!(fact, Fact::Orthogonal | Fact::Resolution | Fact::Inferred)
+        {
             return self.kernel(instr);
         }
         let (cells, columns) = (self.cells(value), ty.shape.matrix_sizes().1);
@@ -187,7 +207,7 @@ impl Lowering<'_> {
         for (position, &cell) in cells.iter().enumerate() {
             let (row, column) = (position / columns, position % columns);
             let tests = match fact {
-                Fact::Range => {
+                Fact::Range | Fact::Bounds => {
                     let (cell, [low, high]) =
                         (self.convert(cell, Element::F64), [1, 2].map(|at| self.scalar(instr.args[at])));
                     vec![(Comparison::LessOrEqual, low, cell), (Comparison::LessOrEqual, cell, high)]

@@ -57,7 +57,9 @@ fn constant_int(function: &Function, instr: &Instr, constants: &HashMap<Value, i
         Op::Constant(array) => Some(array.elements()[0]),
         Op::Size(dim) => dim.known(),
         Op::Copy => known(instr.args.first()),
-        Op::Map(primitive) => primitive.on_ints(known(instr.args.first())?, known(instr.args.last())?).ok(),
+        Op::Map(primitive) => {
+            primitive.on_ints(Element::Int, known(instr.args.first())?, known(instr.args.last())?).ok()
+        }
         _ => None,
     }
 }

@@ -1,7 +1,8 @@
 //! The fourth stage: matches data to the declared inputs, and fixes every size.
 //!
 //! Takes IR with symbolic dimensions, and returns verified IR in which each is a number, no input
-//! has a region and every derivative is made. Looks at the shapes and layouts of the data, and at no value but an `input const`.
+//! has a region and every derivative is made. Looks at the shapes, types and layouts of the data,
+//! and at no value but an `input const`.
 
 mod limits;
 mod sizes;
@@ -43,8 +44,16 @@ pub(crate) struct Parameter {
     /// With the declared type, whatever the order.
     pub input: ir::Input,
     pub dims: Dims,
+    /// The element that the code reads, and converts to the declared one as it goes.
+    pub stored: Element,
     /// `None` where the default stands in.
     pub order: Option<Order>,
+}
+
+impl Interface {
+    pub fn stored_elements(&self) -> Vec<Element> {
+        self.parameters.iter().map(|parameter| parameter.stored).collect()
+    }
 }
 
 impl Bound {
@@ -103,9 +112,19 @@ impl Program {
         let declared = ir.inputs.clone();
         connect_inputs(&mut ir, &orders);
         limits::check(&ir).map_err(|error| self.origin.error(sizes.annotate(*error)))?;
+        optimize::resolve_bounds(&mut ir);
         optimize::derive(&mut ir).map_err(|error| self.origin.error(*error))?;
-        let parameter =
-            |(input, order): (ir::Input, _)| Parameter { dims: input.ty.shape.sizes(), input, order };
+        let parameter = |(input, order): (ir::Input, _)| {
+            let (dims, declared) = (input.ty.shape.sizes(), input.ty.element);
+            // A few numbers cost nothing to convert, and any type should serve for them in a later run.
+            let data = inputs.get(&input.name).filter(|_| input.ty.shape.elements() > ir::SMALL_ELEMENTS);
+            Parameter {
+                dims,
+                stored: data.map_or(declared, |data| data.dtype().read_as(declared)),
+                input,
+                order,
+            }
+        };
         let parameters = declared.into_iter().zip(orders).map(parameter).collect();
         let interface = Interface { parameters, constants: sizes.constants() };
         Ok(Bound { origin: self.origin.clone(), ir, interface, assumed })

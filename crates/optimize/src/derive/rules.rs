@@ -6,7 +6,7 @@ use super::activity::{Zeros, has_derivative, picked};
 use super::writer::{Change, Writer};
 use super::{Outcome, refusal};
 use ir::ops::{
-    Arrange, Calculus, Factor, Indexing, Ordering, Primitive, RealRule, Reduce, Reduction, Sign, Tape, Term,
+    Arrange, Calculus, Factor, Indexing, Ordering, Primitive, RealRule, Reduce, Reduction, Tape, Term,
 };
 use ir::{Comparison, Element, ExitKind, Instr, Layout, Op, Shape, Value};
 
@@ -134,7 +134,7 @@ impl Writer {
         let parts: Vec<Folded> = terms.iter().map(|term| self.folded(term, instr)).collect();
         let op = match (op, &parts[..]) {
             (Op::Map(Primitive::Power), &[base, Folded::Number(1.0)]) => return base,
-            (Op::Calculus(Calculus::InDomain(_)), &[Folded::Value(arg)]) if self.sign(arg) != Sign::Any => {
+            (Op::Calculus(Calculus::InDomain(_)), &[Folded::Value(arg)]) if self.range(arg).low >= 0.0 => {
                 return Folded::Value(arg);
             }
             (Op::Map(primitive), &[Folded::Number(a), Folded::Number(b)])

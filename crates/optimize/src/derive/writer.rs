@@ -6,9 +6,9 @@
 use super::activity::Zeros;
 use crate::inline::copy_instr;
 use ir::ops::{
-    Arrange, Calculus, Indexing, Primitive, Reduce, Reduction, Sign, Subscript, Tape, row_major_strides,
+    Arrange, Calculus, Indexing, Primitive, Reduce, Reduction, Subscript, Tape, row_major_strides,
 };
-use ir::{Builder, Dim, Element, ExitKind, Instr, Op, Shape, Type, Value, Values};
+use ir::{Builder, Dim, Element, ExitKind, Instr, Op, Range, Shape, Type, Value, Values};
 use runtime::Array;
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, DerefMut};
@@ -25,7 +25,7 @@ pub(super) struct Writer {
     /// Of the derivative that the rule being written is applied to.
     pub zeros: Zeros,
     constants: FxHashMap<Value, Array>,
-    signs: FxHashMap<Value, Sign>,
+    ranges: FxHashMap<Value, Range>,
     repeated: FxHashMap<Value, Value>,
     packed: FxHashMap<Value, Vec<Change>>,
 }
@@ -53,16 +53,21 @@ impl Writer {
         self.builder.values
     }
 
-    /// Notes the instruction's result if it is a scalar constant, or if arithmetic gives it a sign.
+    /// Notes the instruction's result if it is a scalar constant, or if arithmetic gives it a range.
     pub fn learn(&mut self, instr: &Instr) {
-        let sign = match (&instr.op, &instr.args[..]) {
-            (Op::Copy, &[arg]) => self.sign(arg),
-            (Op::Map(primitive), args) => {
-                (primitive.definition().sign)(self.sign(args[0]), self.sign(args[args.len() - 1]))
+        let range = match (&instr.op, &instr.args[..]) {
+            (Op::Copy, &[arg]) => Some(self.range(arg)),
+            (Op::Map(primitive), args) if self.ty(args[0]).element.is_real() => {
+                let element = self.ty(args[0]).element;
+                Some(
+                    primitive
+                        .range(self.range(args[0]), self.range(args[args.len() - 1]), element)
+                        .fitted(element),
+                )
             }
-            _ => Sign::Any,
+            _ => None,
         };
-        self.signs.extend((sign != Sign::Any).then(|| (instr.result(), sign)));
+        self.ranges.extend(range.map(|range| (instr.result(), range)));
         let known = |position: usize| self.constants.get(instr.args.get(position)?);
         let constant = match &instr.op {
             Op::Constant(array) if array.dims().is_empty() => Some(array.clone()),
@@ -89,11 +94,8 @@ impl Writer {
         self.constants.get(&value).map(|constant| constant.number(0))
     }
 
-    pub fn sign(&self, value: Value) -> Sign {
-        match self.constant(value) {
-            Some(number) if number > 0.0 => Sign::Positive,
-            _ => self.signs.get(&value).copied().unwrap_or_default(),
-        }
+    pub fn range(&self, value: Value) -> Range {
+        self.constant(value).map(Range::point).or(self.ranges.get(&value).copied()).unwrap_or(Range::ANY)
     }
 
     pub fn whole_constant(&self, value: Value) -> Option<i64> {

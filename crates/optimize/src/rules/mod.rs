@@ -154,7 +154,7 @@ impl Rule {
         let [Term::Variable(subject)] = subjects[..] else { return *test == "true" };
         bound(bindings, subject).is_some_and(|value| match *test {
             "real" => values[value].element.is_real(),
-            "integer" => values[value].element == ir::Element::Int,
+            "integer" => values[value].element.is_integer(),
             _ => false,
         })
     }

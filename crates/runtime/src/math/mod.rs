@@ -42,7 +42,7 @@ pub fn scalar_kernel(function: Function, storage: Storage) -> *const u8 {
     match storage {
         Storage::F64 => function.kernels::<f64>().scalar as *const u8,
         Storage::F32 => function.kernels::<f32>().scalar as *const u8,
-        Storage::I64 => panic!("{function:?} takes reals"),
+        _ => panic!("{function:?} takes reals"),
     }
 }
 
@@ -54,7 +54,7 @@ pub fn slice_kernel(function: Function, storage: Storage) -> unsafe extern "C" f
     match storage {
         Storage::F64 => function.kernels::<f64>().slice,
         Storage::F32 => function.kernels::<f32>().slice,
-        Storage::I64 => panic!("{function:?} takes reals"),
+        _ => panic!("{function:?} takes reals"),
     }
 }
 

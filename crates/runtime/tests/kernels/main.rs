@@ -20,6 +20,7 @@ macro_rules! for_both_types {
 }
 
 mod decompositions;
+mod exact;
 mod layout;
 mod math;
 mod parallel;
