@@ -94,6 +94,28 @@ fn arguments_and_results_of_every_form() {
     ]);
 }
 
+#[test]
+fn a_large_jacobian_has_the_derivative_along_each_axis() {
+    for expression in [
+        "sqrt(v) .* v",
+        "A * tanh(2 * v) - (v' * A)'",
+        "(A + 9 * identity(20)) \\ where(v .> 0.5, exp(v), 0) ./ sum(v) .+ dot(v, A[0, :])",
+        "vcat(v[3], cumsum(v[2..19]) * v[0], 1, {v[1], 2}, v[int({4, 4})])",
+        "A[0..17, :] * f64(f32(v) * 2) + (v[int(build(17, fn(i) => mod(i, 5)))]' / 3)' .+ v[3] * sum(v[1..4])",
+        "grad(fn(w) => logsumexp(A * w) + w[2] * w[7] + sum(w[int({1, 1})] .^ 3))(v)",
+        "diag(v * v') * norm(v)",
+        "ones(20)",
+    ] {
+        let text = format!(
+            "let (A, x) = (normal(1, 20, 20), uniform(2, 20));
+             fn f(vector v[20]) = {expression};
+             let columns = build(20, fn(i) => jvp(f, x, identity(20)[i])[1]);
+             output y = norm(jacobian(f)(x) - columns') .< 1e-5;"
+        );
+        gives(&[(&text, &[1.0])]);
+    }
+}
+
 /// Touching the whole array for each element would move terabytes.
 #[test]
 fn the_adjoint_of_one_element_takes_constant_time() {

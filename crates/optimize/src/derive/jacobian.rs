@@ -1,11 +1,12 @@
 //! Jacobians: one derivative for each element of the point, or of the values, whichever are fewer.
 //!
-//! A small one is written out, so that the zeros of each direction are known and vanish.
+//! A small one is written out, so that the zeros of each direction are known and vanish. A large one takes
+//! all directions at once if `batch` can, and else one in each pass of a loop.
 
 use super::activity::{Mode, Zeros};
-use super::writer::Change;
+use super::writer::{Change, Writer};
 use super::{Deriver, Outcome};
-use ir::{Region, Shape, Type, Value};
+use ir::{Instr, Region, Shape, Type, Value};
 
 const MOST_ENTRIES_WRITTEN_OUT: usize = 256;
 const MOST_INSTRUCTIONS_WRITTEN_OUT: usize = 4_000;
@@ -43,7 +44,7 @@ impl Deriver<'_> {
         let task = Task { region, point, mode, seeded, read };
         let mut blocks = Vec::new();
         for part in 0..task.seeded.len() {
-            blocks.push(if is_small { self.written_out(&task, part)? } else { self.looped(&task, part)? });
+            blocks.push(if is_small { self.written_out(&task, part)? } else { self.computed(&task, part)? });
         }
         let block = |(position, &like): (usize, &Value)| {
             let (output, input) = (position / point.len(), position % point.len());
@@ -65,7 +66,7 @@ impl Deriver<'_> {
         Ok(values.split_off(task.region.exit.values.len()))
     }
 
-    /// Like `looped`, it gives a matrix for each part that is read, with a row for each element of the value.
+    /// Like `computed`, it gives a matrix for each part that is read, with a row for each element of the value.
     fn written_out(&mut self, task: &Task, part: usize) -> Outcome<Vec<Value>> {
         let (ty, count) = (&task.seeded[part], task.seeded[part].shape.elements());
         let mut directions = Vec::new();
@@ -90,26 +91,42 @@ impl Deriver<'_> {
         Ok(task.read.iter().enumerate().map(block).collect())
     }
 
-    fn looped(&mut self, task: &Task, part: usize) -> Outcome<Vec<Value>> {
-        let (ty, count) = (&task.seeded[part], task.seeded[part].shape.elements());
-        let matrix =
-            |read: &Type| self.out.zero(read.with_shape(Shape::of_sizes(&[count, read.shape.elements()])));
-        let first: Vec<Value> = task.read.iter().map(matrix).collect();
-        let (index, blocks) = self.out.begin_for(&first);
-        let (zeros, one) =
-            (self.out.zero(ty.with_shape(Shape::of_sizes(&[count]))), self.out.number(ty.element, 1.0));
-        let seed = self.out.with_part_at(zeros, 0, index, one);
-        let seed = self.out.reshaped(seed, &ty.shape);
-        let mut next = Vec::new();
-        for (derivative, &block) in self.direction(task, part, seed)?.into_iter().zip(&blocks) {
-            let flat = self.out.reshaped(derivative, &Shape::new([self.out.shape(derivative).count()]));
-            next.push(self.out.with_part_at(block, 0, index, flat));
-        }
-        let blocks = self.out.end_count(count, &first, (index, blocks), next);
-        let finish = |block: Value| match task.mode {
-            Mode::Forward => self.out.transposed(block),
-            Mode::Reverse => self.out.convert(block, ty.element),
+    fn computed(&mut self, task: &Task, part: usize) -> Outcome<Vec<Value>> {
+        let (ty, seed) = (&task.seeded[part], self.out.values.add(task.seeded[part].clone()));
+        self.out.open();
+        let derivatives = self.direction(task, part, seed)?;
+        let (code, out) = (self.out.take(), &mut self.out);
+        let (blocks, has_columns) = match out.batched(&code, seed, &derivatives) {
+            Some(blocks) => (blocks, true),
+            None => (out.looped(code, seed, &derivatives), false),
+        };
+        let finish = |block: Value| {
+            let block = out.transpose_if(has_columns != (task.mode == Mode::Forward), block);
+            if task.mode == Mode::Forward { block } else { out.convert(block, ty.element) }
         };
         Ok(blocks.into_iter().map(finish).collect())
+    }
+}
+
+impl Writer {
+    /// Emits `code` in a loop over the unit vectors for `seed`. Returns the `results`, a row for each pass.
+    fn looped(&mut self, code: Vec<Instr>, seed: Value, results: &[Value]) -> Vec<Value> {
+        let (ty, count) = (self.ty(seed).clone(), self.shape(seed).elements());
+        let types = self.types(results);
+        let matrix = |ty: Type| self.zero(ty.with_shape(Shape::of_sizes(&[count, ty.shape.elements()])));
+        let first: Vec<Value> = types.into_iter().map(matrix).collect();
+        let (index, blocks) = self.begin_for(&first);
+        let (zeros, one) =
+            (self.zero(ty.with_shape(Shape::of_sizes(&[count]))), self.number(ty.element, 1.0));
+        let unit = self.with_part_at(zeros, 0, index, one);
+        let unit = self.reshaped(unit, &ty.shape);
+        self.define(&[seed], &[unit]);
+        self.extend(code);
+        let store = |(&result, &block): (&Value, &Value)| {
+            let flat = self.reshaped(result, &Shape::new([self.shape(result).count()]));
+            self.with_part_at(block, 0, index, flat)
+        };
+        let next = results.iter().zip(&blocks).map(store).collect();
+        self.end_count(count, &first, (index, blocks), next)
     }
 }

@@ -8,6 +8,7 @@
 //! and transposes its linear part (`transpose`); branches, loops and calls have rules in both modes.
 
 mod activity;
+mod batch;
 mod calls;
 mod choice;
 mod closures;
