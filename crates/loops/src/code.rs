@@ -43,7 +43,7 @@ pub enum Task {
     /// Takes its operands and then its results.
     Kernel(Box<Kernel>),
     /// Takes the result, the left factor and the right.
-    SmallProduct(SmallProduct, Box<SmallPlan>),
+    SmallProduct(Element, SmallProduct, Box<SmallPlan>),
     Print(Arc<Format>, Vec<Layout>),
     /// Only a place.
     Place,

@@ -23,11 +23,17 @@ pub use lower::lower;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// The width of the target's vectors.
+    /// The width of the target's vectors, or 0 for none.
     pub vector_bytes: usize,
     pub has_multiply_add: bool,
     /// Leaves all sums, products and factorizations to the kernels.
     pub exact: bool,
     /// Marks where each expression's code starts.
     pub profile: bool,
+}
+
+impl Options {
+    fn lanes(self, element: ir::Element) -> usize {
+        (self.vector_bytes / element.storage().size()).max(1)
+    }
 }

@@ -62,6 +62,16 @@ pub enum Command {
         #[command(flatten)]
         setup: Setup,
     },
+    /// Export a program, at bound sizes, as one C99 file and its header
+    Build {
+        /// The program
+        file: PathBuf,
+        /// The C file to write. The header goes beside it
+        #[arg(short, long = "output", value_name = "FILE.c", value_parser = c_file)]
+        output: PathBuf,
+        #[command(flatten)]
+        setup: Setup,
+    },
     /// Evaluate entries one at a time, keeping their bindings
     Repl {
         /// Read BAGL instead of MatrixLang
@@ -258,4 +268,9 @@ fn named_or_archive(text: &str) -> Result<Named, &'static str> {
 fn named_size(text: &str) -> Result<(String, usize), &'static str> {
     let size = split_name(text).and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)));
     size.ok_or("write a dimension's name, '=' and a whole number, such as n=100")
+}
+
+fn c_file(text: &str) -> Result<PathBuf, &'static str> {
+    let is_c = Path::new(text).extension().is_some_and(|extension| extension == "c");
+    if is_c { Ok(text.into()) } else { Err("the name must end in .c") }
 }

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod bench;
+mod build;
 mod console;
 mod inputs;
 mod json;
@@ -41,6 +42,7 @@ fn dispatch(arguments: Arguments, console: &mut Console) -> Result<(), Failure> 
         (Some(Command::Run { file, setup, results }), _) => run::run(&file, &setup, &results, console),
         (Some(Command::Check { files }), _) => check(&files, console),
         (Some(Command::Bench { file, setup, json }), _) => bench::bench(&file, &setup, json, console),
+        (Some(Command::Build { file, output, setup }), _) => build::build(&file, &output, &setup, console),
         (None, Some(file)) => {
             stages::show(&file, &arguments.stages, &arguments.setup, &arguments.results, console)
         }

@@ -117,7 +117,7 @@ impl Translator<'_> {
     }
 
     fn perform(&mut self, site: SiteId, addresses: &[Value]) {
-        if let Task::SmallProduct(function, plan) = &self.code.sites[site].task {
+        if let Task::SmallProduct(_, function, plan) = &self.code.sites[site].task {
             let args = [&[self.pointer_to(&raw const **plan)], addresses].concat();
             self.call_host(*function as *const u8, &args, None);
         } else {

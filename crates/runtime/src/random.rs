@@ -100,6 +100,11 @@ struct Ziggurat {
     widths: [f64; LAYERS + 1],
 }
 
+/// For code that draws the same normal numbers elsewhere.
+pub fn layer_widths() -> &'static [f64] {
+    &ZIGGURAT.widths
+}
+
 fn bell(x: f64) -> f64 {
     libm::exp(-0.5 * x * x)
 }

@@ -346,7 +346,7 @@ impl Lowering<'_> {
                 }
             });
         }
-        let lanes = self.options.vector_bytes / element.storage().size();
+        let lanes = self.options.lanes(element);
         if element.is_real() && found[node].1 && row.length >= lanes { lanes } else { 1 }
     }
 

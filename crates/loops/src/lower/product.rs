@@ -153,7 +153,7 @@ impl Lowering<'_> {
         let left_transposed = product.transposed[0] && rows > 1 && inner > 1;
         let (symmetric, accumulate) = (product.form.symmetric, product.form.accumulate);
         let plan = SmallPlan { rows, inner, cols, left_transposed, symmetric, accumulate };
-        let site = self.site(Task::SmallProduct(function, Box::new(plan)));
+        let site = self.site(Task::SmallProduct(ty.element, function, Box::new(plan)));
         self.out.push(Stmt::Run(site, vec![Address::start(buffer), left, right]));
         Some(self.in_memory(buffer, ty))
     }

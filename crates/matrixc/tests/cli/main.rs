@@ -4,6 +4,7 @@ mod cases;
 mod commands;
 mod data;
 mod engines;
+mod export;
 mod repl;
 mod stages;
 

@@ -56,6 +56,14 @@ impl Interface {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Run,
+    Sketch,
+    /// Data may be missing, but every size must be known.
+    Export,
+}
+
 impl Bound {
     /// The dimensions that were taken to be [`ASSUMED_SIZE`].
     pub fn assumed(&self) -> &[String] {
@@ -72,15 +80,15 @@ impl fmt::Display for Bound {
 impl Program {
     /// Every input needs data or a default.
     pub fn bind(&self, inputs: &Inputs) -> Result<Bound, Error> {
-        with_deep_stack(|| self.bind_with(inputs, false))
+        with_deep_stack(|| self.bind_with(inputs, Purpose::Run))
     }
 
     /// As [`Program::bind`], for looking at the plan: data may be missing, and sizes are then assumed.
     pub fn sketch(&self, inputs: &Inputs) -> Result<Bound, Error> {
-        with_deep_stack(|| self.bind_with(inputs, true))
+        with_deep_stack(|| self.bind_with(inputs, Purpose::Sketch))
     }
 
-    fn bind_with(&self, inputs: &Inputs, is_sketch: bool) -> Result<Bound, Error> {
+    pub(crate) fn bind_with(&self, inputs: &Inputs, purpose: Purpose) -> Result<Bound, Error> {
         let defaults = self.default_shapes();
         let mut sizes = Sizes::new(&self.ir.sizes);
         let mut errors = self.give_sizes(inputs, &mut sizes);
@@ -91,16 +99,18 @@ impl Program {
                     Err(error) => errors.push(*error),
                 },
                 (None, Some(shape)) => sizes.require(input, shape.clone(), Cause::Default),
-                (None, None) if is_sketch => {}
+                (None, None) if purpose != Purpose::Run => {}
                 (None, None) => errors.push(missing(input)),
             }
         }
         if !errors.is_empty() {
             return Err(self.origin.report(errors));
         }
-        let assumed =
-            sizes.solve(is_sketch.then_some(ASSUMED_SIZE)).map_err(|errors| self.origin.report(errors))?;
+        let assumed = sizes
+            .solve((purpose == Purpose::Sketch).then_some(ASSUMED_SIZE))
+            .map_err(|errors| self.origin.report(errors))?;
         let order_of = |input: &ir::Input, default: &Option<Shape>| match (inputs.get(&input.name), default) {
+            _ if purpose == Purpose::Export => Some(Order::RowMajor),
             (Some(data), _) if input.ty.shape.rank() == 2 => Some(data.order()),
             (None, Some(shape)) if sizes.shape(shape) == sizes.shape(&input.ty.shape) => None,
             _ => Some(Order::RowMajor),
@@ -120,7 +130,9 @@ impl Program {
             let data = inputs.get(&input.name).filter(|_| input.ty.shape.elements() > ir::SMALL_ELEMENTS);
             Parameter {
                 dims,
-                stored: data.map_or(declared, |data| data.dtype().read_as(declared)),
+                stored: data
+                    .filter(|_| purpose != Purpose::Export)
+                    .map_or(declared, |data| data.dtype().read_as(declared)),
                 input,
                 order,
             }

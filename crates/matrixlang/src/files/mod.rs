@@ -4,6 +4,7 @@
 
 mod npy;
 mod npz;
+mod source;
 
 use crate::error::reason;
 use crate::{Data, Element, Error, Output};

@@ -1,0 +1,48 @@
+//! Copies from `library.c` the functions that some code calls, and those that they call.
+
+use std::collections::BTreeSet;
+
+const LIBRARY: &str = include_str!("library.c");
+
+/// The name of the function that a part of the library defines.
+fn name_of(part: &str) -> Option<&str> {
+    let (head, _) = part[part.find("static ")?..].split_once('(')?;
+    head.rsplit([' ', '*']).next()
+}
+
+fn called(code: &str) -> impl Iterator<Item = &str> {
+    let is_outside_name = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+    code.match_indices('(').filter_map(move |(at, _)| code[..at].rsplit(is_outside_name).next())
+}
+
+fn definition(name: &str) -> Option<String> {
+    let find = |name: &str| LIBRARY.split("\n\n").find(|part| name_of(part) == Some(name));
+    find(name).map(str::to_owned).or_else(|| {
+        let (stem, ty) = name.rsplit_once('_')?;
+        let (kind, bits) =
+            ty.split_at_checked(1).filter(|(_, bits)| ["8", "16", "32", "64"].contains(bits))?;
+        let [least, greatest] = match kind {
+            "u" => ["0".into(), format!("UINT{bits}_MAX")],
+            _ => [format!("INT{bits}_MIN"), format!("INT{bits}_MAX")],
+        };
+        let template =
+            find(&format!("{stem}_#")).filter(|_| kind != "f").or_else(|| find(&format!("{stem}_$")))?;
+        let typed = template.replace("$MIN", &least).replace("$MAX", &greatest).replace(['$', '#'], ty);
+        Some(typed.replace('@', if ty == "f32" { "f" } else { "" }))
+    })
+}
+
+/// Each function comes after those that it calls.
+pub(crate) fn needed_by(code: &str) -> String {
+    fn gather(code: &str, seen: &mut BTreeSet<String>, text: &mut String) {
+        for name in called(code) {
+            if let Some(function) = seen.insert(name.to_owned()).then(|| definition(name)).flatten() {
+                gather(&function, seen, text);
+                text.extend([function.trim_end(), "\n\n"]);
+            }
+        }
+    }
+    let mut text = String::new();
+    gather(code, &mut BTreeSet::new(), &mut text);
+    text
+}
