@@ -106,8 +106,8 @@ impl Lowerer<'_> {
         let values =
             self.call_value(subject.function.clone(), arguments, &subject.result, false)?.into_value();
         let real = |(position, value)| match self.ir.ty(value).element {
-            Element::Int => self.ir.convert(value, element(position)),
-            _ => value,
+            own if own.is_real() => value,
+            _ => self.ir.convert(value, element(position)),
         };
         Ok(values.leaves().into_iter().enumerate().map(real).collect())
     }

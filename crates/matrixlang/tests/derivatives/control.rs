@@ -34,6 +34,7 @@ fn loops() {
             "for i in 2..count { s = tanh(s + x[i]) * s; w = w * s; }",
             "let M = kron(x, vcat(x, x)') / 9; for i in 1..4 { w = M * cos(M' * w) + tanh(M * vcat(w, x)); }",
             "for i in 1..count { w[i..i + 2] -= s * w[i - 1..i + 1] .^ 2; w[0] += w[i]; }",
+            "u8 k = 1; for i in 0..count { k += u8(2 * x[i]); s = mean(sin(s * i8(9 * kron(x, x)) / 9)) / k; }",
             "for i in 3..1 { s = s * s; }",
             "for i in 1..12 { w[i] = w[i - 1] * w[i] + s; }",
             "for i in 0..4 { for j in 0..i { w[j] = cos(w[i] * w[j + 1]); } s *= w[i]; }",

@@ -85,6 +85,7 @@ fn arguments_and_results_of_every_form() {
         ("output y = grad(fn(x) => f64(f32(x) * 2))(1);", &[2.0]),
         ("scalar y = 0; for i in 0..3 { y += grad(fn(x) => x * x)(i); } output y;", &[6.0]),
         ("let slope = grad(sin); fn twice(g, x) = g(g(x)); output y = twice(slope, 0);", &[1f64.cos()]),
+        ("output y = grad(fn(x) => u8(x))(2) + vjp(fn(x) => int(x), 1, 1)[1];", &[0.0]),
         ("output y = grad(fn(x) => 3)(1);", &[0.0]),
         ("output y = sum(jacobian(fn(v) => cumsum(v))(ones(40)), 1)[39];", &[40.0]),
         (
