@@ -142,7 +142,7 @@ pub struct StageFlags {
 /// What a program is compiled for, and how.
 #[derive(Args)]
 pub struct Setup {
-    /// An input: a number, FILE.npy or FILE.npz:key. Alone, FILE.npz binds its arrays by name
+    /// An input: a number, a data file, FILE.csv:COLUMN,... or FILE.npz:key. Alone, FILE.npz binds its arrays by name
     #[arg(long = "in", value_name = "NAME=VALUE", value_parser = named_or_archive, help_heading = "Data")]
     pub inputs: Vec<Named>,
     /// Bind a dimension without data
@@ -201,7 +201,7 @@ struct PassFlags {
 #[command(next_help_heading = "Data")]
 #[group(requires = "file")]
 pub struct Results {
-    /// Write an output to FILE.npy instead of printing it. Alone, FILE.npz takes them all
+    /// Write an output to a .npy, .csv, .tsv, .txt or .mtx file. Alone, FILE.npz takes them all
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_or_archive)]
     pub files: Vec<Named>,
     /// Print the outputs as one JSON object; `print` then writes to standard error

@@ -3,7 +3,12 @@
 use crate::arguments::Setup;
 use matrixlang::files::{self, Key};
 use matrixlang::{Data, Element, Error, Inputs, Program};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// A file that loads faster than this shows no progress.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A named input wins over an archive, and otherwise the later argument wins.
 /// A REPL has no program yet, so it takes every name.
@@ -31,7 +36,7 @@ pub fn gather(program: Option<&Program>, setup: &Setup) -> Result<Inputs<'static
         }
         for name in wanted {
             if inputs.get(name).is_none() {
-                inputs.set(name, files::read(path, Key::Exactly(name)).map_err(|error| blame(name, error))?);
+                inputs.set(name, read(path, Key::Exactly(name)).map_err(|error| blame(name, error))?);
             }
         }
     }
@@ -43,9 +48,36 @@ fn value(name: &str, text: &str, element: Element) -> Result<Data<'static>, Erro
         return Ok(number);
     }
     let path = Path::new(text);
-    match text.rsplit_once(':') {
-        _ if path.exists() => files::read(path, Key::Preferably(name)),
-        Some((file, key)) if Path::new(file).is_file() => files::read(Path::new(file), Key::Exactly(key)),
-        _ => Err(Error::data(format!("'{text}' is not a number, and there is no such file"))),
+    if path.exists() {
+        return read(path, Key::Preferably(name));
     }
+    // A file's name and a column's name may each have a colon.
+    let mut splits = text.rmatch_indices(':').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
+    match splits.find(|(file, _)| file.exists()) {
+        Some((file, key)) => read(file, Key::Exactly(key)),
+        None => Err(Error::data(format!("'{text}' is not a number, and there is no such file"))),
+    }
+}
+
+/// Shows progress on a terminal, and wipes it afterwards.
+fn read(path: &Path, key: Key) -> Result<Data<'static>, Error> {
+    if !io::stderr().is_terminal() {
+        return files::read(path, key);
+    }
+    let name = path.file_name().unwrap_or_default().display();
+    let total = match path.metadata().map_or(0, |metadata| metadata.len()) / 1_000_000 {
+        0 => String::new(),
+        megabytes => format!(" of {megabytes}"),
+    };
+    let (mut shown_at, mut shown) = (Instant::now(), String::new());
+    let data = files::read_with_progress(path, key, &mut |bytes| {
+        if shown_at.elapsed() >= PROGRESS_INTERVAL {
+            (shown_at, shown) = (Instant::now(), format!("reading {name}: {}{total} MB", bytes / 1_000_000));
+            _ = write!(io::stderr(), "\r{shown}");
+        }
+    });
+    if !shown.is_empty() {
+        _ = write!(io::stderr(), "\r{}\r", " ".repeat(shown.len()));
+    }
+    data
 }

@@ -3,7 +3,7 @@
 use crate::arguments::{Results, Setup};
 use crate::console::{Console, Failure};
 use crate::{inputs, json};
-use matrixlang::{Element, Error, Output, Outputs, Program, files};
+use matrixlang::{Error, Output, Outputs, Program, files};
 use std::io::{self, LineWriter, Write};
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub fn run(file: &Path, setup: &Setup, results: &Results, console: &mut Console)
 /// Where each output will go.
 pub struct Delivery<'a> {
     /// Each file, with the outputs that it takes.
-    files: Vec<(&'a Path, Vec<(&'a str, Element)>)>,
+    files: Vec<(&'a Path, Vec<&'a str>)>,
     json: bool,
 }
 
@@ -29,15 +29,15 @@ impl<'a> Delivery<'a> {
         let mut files: Vec<(&Path, Vec<_>)> = Vec::new();
         for argument in &results.files {
             let outputs = match argument.name.as_deref() {
-                Some(name) => vec![(name, program.output_element(name)?)],
-                None => program.outputs().collect(),
+                Some(name) => program.output_element(name).map(|_| vec![name])?,
+                None => program.outputs().map(|(name, _)| name).collect(),
             };
             match files.iter_mut().find(|(path, _)| *path == Path::new(&argument.value)) {
                 Some((_, earlier)) => earlier.extend(outputs),
                 None => files.push((Path::new(&argument.value), outputs)),
             }
         }
-        files.iter().try_for_each(|(path, outputs)| files::check_writable(path, outputs))?;
+        files.iter().try_for_each(|(path, outputs)| files::check_writable(path, program, outputs))?;
         Ok(Delivery { files, json: results.json })
     }
 
@@ -51,8 +51,7 @@ impl<'a> Delivery<'a> {
             console.outlive_reader();
         }
         let outputs = if self.json { run(&mut LineWriter::new(io::stderr())) } else { run(console) }?;
-        let is_among =
-            |output: &Output, taken: &[(&str, Element)]| taken.iter().any(|(name, _)| *name == output.name);
+        let is_among = |output: &Output, taken: &[&str]| taken.contains(&output.name);
         for (path, taken) in &self.files {
             files::write(path, &outputs.iter().filter(|output| is_among(output, taken)).collect::<Vec<_>>())?;
         }

@@ -33,6 +33,7 @@ mod session;
 mod stack;
 mod table;
 mod values;
+pub mod views;
 
 pub use analysis::Analysis;
 pub use bind::{ASSUMED_SIZE, Bound};

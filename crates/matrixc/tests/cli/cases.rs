@@ -4,7 +4,8 @@
 //! - `NAME.json` holds outputs, to a relative 1e-8.
 //! - `NAME.err` means exit status 1, with each of its lines on standard error in any letter case.
 //!
-//! A program's `// Run: matrixc ...` comment gives its arguments. A data file goes through `echo.mx`.
+//! A program's `// Run: matrixc ...` comment gives its arguments. A data file goes through `echo.mx`,
+//! or through `echo_vector.mx` if its name starts with `vector`.
 
 use crate::{ENGINES, Outcome, repository};
 use serde_json::Value;
@@ -73,7 +74,8 @@ fn run_case(case: &str, path: &Path) -> Result<(), String> {
 
 fn arguments_for(case: &str, path: &Path) -> String {
     if !["mx", "ml", "bagl"].iter().any(|program| path.extension().unwrap() == *program) {
-        return format!("run tests/cases/echo.mx --in X={case}");
+        let echo = if case.contains("/vector") { "echo_vector" } else { "echo" };
+        return format!("run tests/cases/{echo}.mx --in X={case}");
     }
     let text = read_to_string(path).unwrap();
     text.lines()

@@ -7,6 +7,7 @@ mod engines;
 mod export;
 mod repl;
 mod stages;
+mod tables;
 
 use serde_json::Value;
 use std::io::Write;

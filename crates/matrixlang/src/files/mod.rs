@@ -1,15 +1,22 @@
-//! Data files: NumPy's `.npy` and `.npz`.
+//! Data files: NumPy's `.npy` and `.npz`, delimited text, and Matrix Market.
 //!
-//! Invariant: a file is read straight into the array that holds it, and written whole or not at all.
+//! Invariant: a file is read in little more memory than its array takes, and written whole or not at all.
 
+mod cells;
+mod delimited;
+mod layout;
+mod lines;
+mod market;
 mod npy;
 mod npz;
+mod number;
 mod source;
+mod store;
 
 use crate::error::reason;
-use crate::{Data, Element, Error, Output};
+use crate::{Data, Element, Error, Output, Program, Type};
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +25,9 @@ pub enum Format {
     Npy,
     /// Arrays by name.
     Npz,
+    /// A table, which is written with this delimiter and read with any.
+    Delimited(char),
+    MatrixMarket,
 }
 
 impl Format {
@@ -26,34 +36,81 @@ impl Format {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "npy" => Some(Format::Npy),
             "npz" => Some(Format::Npz),
+            "csv" => Some(Format::Delimited(',')),
+            "tsv" | "tab" => Some(Format::Delimited('\t')),
+            "txt" | "dat" => Some(Format::Delimited(' ')),
+            "mtx" => Some(Format::MatrixMarket),
             _ => None,
         }
     }
 }
 
-/// Which array of an archive to read.
+/// Which array of an archive to read, or which columns of a table.
 #[derive(Clone, Copy, Debug)]
 pub enum Key<'a> {
+    /// An array's name; or columns, by name or by number from 1, with commas between them.
     Exactly(&'a str),
     /// This one, or else the only one. A file of one array needs no key, and ignores it.
     Preferably(&'a str),
 }
 
-/// A file of no known extension is taken to be `.npy`.
+/// A file of no known extension, such as a pipe, is `.npy` if it starts as one, and otherwise a table.
 pub fn read(path: &Path, key: Key) -> Result<Data<'static>, Error> {
-    reading(path, |file| match (Format::of(path), key) {
-        (Some(Format::Npz), _) => npz::Archive::open(file)?.read(key),
-        (_, Key::Exactly(key)) => Err(invalid(format!("only an .npz file has named arrays such as '{key}'"))),
-        _ => {
-            let metadata = file.metadata()?;
-            npy::read(&mut BufReader::new(file), metadata.is_file().then_some(metadata.len()))
+    read_with_progress(path, key, &mut |_| {})
+}
+
+/// As [`read`], and tells `progress` from time to time how many bytes have been read.
+pub fn read_with_progress(
+    path: &Path,
+    key: Key,
+    progress: &mut dyn FnMut(u64),
+) -> Result<Data<'static>, Error> {
+    reading(path, |file| {
+        let metadata = file.metadata()?;
+        let mut file = BufReader::new(Watched { file, count: 0, progress });
+        let format = match Format::of(path) {
+            Some(format) => format,
+            None if file.fill_buf()?.first() == npy::MAGIC.first() => Format::Npy,
+            None => Format::Delimited(','),
+        };
+        match (format, key) {
+            (Format::Npz, _) => npz::Archive::open(file)?.read(key),
+            (Format::Delimited(_), Key::Exactly(columns)) => delimited::read(&mut file, Some(columns)),
+            (_, Key::Exactly(key)) => {
+                Err(invalid(format!("only an .npz file or a table has named parts such as '{key}'")))
+            }
+            (Format::Delimited(_), _) => delimited::read(&mut file, None),
+            (Format::MatrixMarket, _) => market::read(&mut file),
+            (Format::Npy, _) => npy::read(&mut file, metadata.is_file().then_some(metadata.len())),
         }
     })
 }
 
+struct Watched<'a> {
+    file: File,
+    count: u64,
+    progress: &'a mut dyn FnMut(u64),
+}
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const MOST_BETWEEN_REPORTS: u64 = 8 << 20;
+        let length = (&self.file).take(MOST_BETWEEN_REPORTS).read(buffer)?;
+        self.count += length as u64;
+        (self.progress)(self.count);
+        Ok(length)
+    }
+}
+
+impl Seek for Watched<'_> {
+    fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
+    }
+}
+
 /// The names of the arrays in an `.npz` file.
 pub fn keys(path: &Path) -> Result<Vec<String>, Error> {
-    reading(path, |file| Ok(npz::Archive::open(file)?.keys))
+    reading(path, |file| Ok(npz::Archive::open(BufReader::new(file))?.keys))
 }
 
 fn reading<T>(path: &Path, read: impl FnOnce(File) -> io::Result<T>) -> Result<T, Error> {
@@ -62,9 +119,11 @@ fn reading<T>(path: &Path, read: impl FnOnce(File) -> io::Result<T>) -> Result<T
 }
 
 /// Finds, before a long run, most reasons why [`write`] would fail after it.
-pub fn check_writable(path: &Path, outputs: &[(&str, Element)]) -> Result<(), Error> {
+pub fn check_writable(path: &Path, program: &Program, names: &[&str]) -> Result<(), Error> {
+    let all = program.outputs().map(|(name, _)| name).zip(&program.ir.main().results);
+    let outputs: Vec<_> = all.filter(|(name, _)| names.contains(name)).collect();
     writing(path, || {
-        format_for(path, outputs)?;
+        format_for(path, &outputs)?;
         temporary_beside(&destination(path)?).map(drop)
     })
 }
@@ -72,13 +131,15 @@ pub fn check_writable(path: &Path, outputs: &[(&str, Element)]) -> Result<(), Er
 /// An existing file is replaced only once the new one is complete.
 pub fn write(path: &Path, outputs: &[Output]) -> Result<(), Error> {
     writing(path, || {
-        let elements: Vec<_> = outputs.iter().map(|output| (output.name, output.ty.element)).collect();
-        let (format, path) = (format_for(path, &elements)?, destination(path)?);
+        let types: Vec<_> = outputs.iter().map(|output| (output.name, output.ty)).collect();
+        let (format, path) = (format_for(path, &types)?, destination(path)?);
         let mut temporary = temporary_beside(&path)?;
         let mut file = BufWriter::new(temporary.as_file_mut());
         match format {
             Format::Npy => npy::write(&mut file, &outputs[0])?,
             Format::Npz => npz::write(&mut file, outputs)?,
+            Format::Delimited(delimiter) => delimited::write(&mut file, &outputs[0], delimiter)?,
+            Format::MatrixMarket => market::write(&mut file, &outputs[0])?,
         }
         file.flush()?;
         drop(file);
@@ -90,19 +151,23 @@ fn writing(path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<(), Er
     write().map_err(|error| Error::data(format!("cannot write '{}': {}", path.display(), reason(&error))))
 }
 
-fn format_for(path: &Path, outputs: &[(&str, Element)]) -> io::Result<Format> {
-    let not_numeric =
-        outputs.iter().find(|(_, element)| matches!(element, Element::String | Element::Closure));
-    match (Format::of(path), not_numeric) {
-        (None, _) => Err(invalid("its name must end in .npy or .npz")),
-        (_, Some((name, element))) => {
-            Err(invalid(format!("output '{name}' is a {element}, not an array of numbers")))
+fn format_for(path: &Path, outputs: &[(&str, &Type)]) -> io::Result<Format> {
+    let format = Format::of(path)
+        .ok_or_else(|| invalid("its name must end in .npy, .npz, .csv, .tsv, .tab, .txt, .dat or .mtx"))?;
+    for (name, Type { element, shape, .. }) in outputs {
+        if matches!(element, Element::String | Element::Closure) {
+            return Err(invalid(format!("output '{name}' is a {element}, not an array of numbers")));
+        } else if shape.rank() > 2 && !matches!(format, Format::Npy | Format::Npz) {
+            return Err(invalid(format!(
+                "output '{name}' has {} axes, and text has two; use .npy",
+                shape.rank()
+            )));
         }
-        (Some(Format::Npy), _) if outputs.len() != 1 => {
-            Err(invalid(format!("an .npy file holds one array, not {}; use .npz", outputs.len())))
-        }
-        (Some(format), None) => Ok(format),
     }
+    if format != Format::Npz && outputs.len() != 1 {
+        return Err(invalid(format!("such a file holds one array, not {}; use .npz", outputs.len())));
+    }
+    Ok(format)
 }
 
 /// Writing goes through a symbolic link, and never replaces a folder or a device.

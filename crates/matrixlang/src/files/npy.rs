@@ -5,7 +5,7 @@ use crate::{Data, Dtype, Element, Order, Output};
 use npyz::{DType, Endianness, NpyHeader};
 use std::io::{self, Read, Write};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
 const MAX_HEADER_BYTES: usize = 10_000;
 /// The elements start at a multiple of this.

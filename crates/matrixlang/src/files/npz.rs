@@ -3,20 +3,19 @@
 use super::{Key, invalid, npy};
 use crate::error::quoted;
 use crate::{Data, Output};
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-pub(super) struct Archive {
-    zip: ZipArchive<BufReader<File>>,
+pub(super) struct Archive<R> {
+    zip: ZipArchive<R>,
     /// One for each member, in order.
     pub keys: Vec<String>,
 }
 
-impl Archive {
-    pub fn open(file: File) -> io::Result<Archive> {
-        let zip = ZipArchive::new(BufReader::new(file));
+impl<R: Read + Seek> Archive<R> {
+    pub fn open(file: R) -> io::Result<Archive<R>> {
+        let zip = ZipArchive::new(file);
         let zip =
             zip.map_err(|error| invalid(format!("it is not an .npz file, or it is cut short ({error})")))?;
         let names = zip.file_names_raw().map(String::from_utf8_lossy);

@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Time loading 100 MB of CSV, beside numpy.loadtxt, and measure the memory that it takes."""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+REPEATS = 3
+COLUMNS = 20
+# For each format, the rows that make 100 MB.
+ROWS = {"%.18e": 196_000, "%.4f": 667_000}
+PROGRAM = "input matrix X[m, n]; print(sum(X .* X));"
+# NumPy runs in other processes, because a child's peak memory starts from its parent's.
+SAVE = f"""
+import sys, numpy
+X = numpy.random.default_rng(0).normal(size=(int(sys.argv[2]), {COLUMNS}))
+numpy.savetxt(sys.argv[1], X, fmt=sys.argv[3], delimiter=",")
+"""
+LOAD = """
+import sys, time, numpy
+start = time.perf_counter()
+X = numpy.loadtxt(sys.argv[1], delimiter=",")
+print(time.perf_counter() - start, numpy.vdot(X, X))
+"""
+
+
+def measure(*command: str | Path) -> tuple[float, float, list[str]]:
+    """Return a process's seconds, its peak megabytes and the words that it printed."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        words = process.stdout.read().split()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, words
+
+
+def compare(matrixc: str, folder: Path, form: str, rows: int) -> bool:
+    """Print one row; return whether the two answers agree."""
+    table, program = folder / "X.csv", folder / "load.mx"
+    program.write_text(PROGRAM)
+    subprocess.run([sys.executable, "-c", SAVE, table, str(rows), form], check=True)
+    peer = [measure(sys.executable, "-c", LOAD, table)[2] for _ in range(REPEATS)]
+    theirs = min(float(words[0]) for words in peer)
+    ours, peak, words = min(measure(matrixc, "run", program, "--in", f"X={table}") for _ in range(REPEATS))
+    agrees = math.isclose(float(words[-1]), float(peer[0][1]), rel_tol=1e-5)
+    verdict = f"=> {theirs / ours:.1f}x" if agrees else "WRONG"
+    print(
+        f"csv {form}, {table.stat().st_size / 1e6:.0f} MB: loadtxt {theirs:.2f} s, matrixc {ours:.2f} s"
+        f" and {peak:.0f} MB for an array of {rows * COLUMNS * 8 / 1e6:.0f} MB  {verdict}"
+    )
+    return agrees
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("matrixc", help="the executable to time")
+    matrixc = parser.parse_args().matrixc
+    with tempfile.TemporaryDirectory() as folder:
+        verdicts = [compare(matrixc, Path(folder), form, rows) for form, rows in ROWS.items()]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
