@@ -1,4 +1,4 @@
-//! The calls into `library.c` that do what an operation's kernel does.
+//! The calls into the C library that do what an operation's kernel does.
 
 use crate::text::stored_type;
 use ir::ops::{Arrange, Fact, Indexing, Linear, Ordering, Product, Random, Reduction, Substitution};

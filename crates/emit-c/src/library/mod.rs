@@ -1,8 +1,19 @@
-//! Copies from `library.c` the functions that some code calls, and those that they call.
+//! The C functions that exported code may call. Only those that it does call are copied into it.
+//!
+//! A blank line ends each. A name that ends in `_$` is a template, and one that ends in `_#` is its version
+//! for integers. Both signs become the type, `$MIN` and `$MAX` its limits, and `@` the suffix of libm's
+//! function for it. Matrices are row-major; `rs` and `cs` are the steps between rows and between columns.
+//! A function that returns an `int` returns 0 unless it fails.
 
 use std::collections::BTreeSet;
 
-const LIBRARY: &str = include_str!("library.c");
+const FILES: [&str; 5] = [
+    include_str!("scalars.c"),
+    include_str!("arrays.c"),
+    include_str!("random.c"),
+    include_str!("facts.c"),
+    include_str!("factorizations.c"),
+];
 
 /// The name of the function that a part of the library defines.
 fn name_of(part: &str) -> Option<&str> {
@@ -16,7 +27,9 @@ fn called(code: &str) -> impl Iterator<Item = &str> {
 }
 
 fn definition(name: &str) -> Option<String> {
-    let find = |name: &str| LIBRARY.split("\n\n").find(|part| name_of(part) == Some(name));
+    let find = |name: &str| {
+        FILES.iter().flat_map(|file| file.split("\n\n")).find(|part| name_of(part) == Some(name))
+    };
     find(name).map(str::to_owned).or_else(|| {
         let (stem, ty) = name.rsplit_once('_')?;
         let (kind, bits) =
