@@ -69,7 +69,7 @@ impl Printer<'_> {
             Expr::Copy(var) => self.var(var),
             Expr::Map(primitive, [a, b]) => self.primitive(primitive, element, self.var(a), self.var(b)),
             Expr::Compare(comparison, [a, b]) if a == b && !self.element(a).is_real() => {
-                format!("0 {comparison} 0")
+                format!("((void){}, 0 {comparison} 0)", self.var(a))
             }
             Expr::Compare(comparison, [a, b]) => format!("{} {comparison} {}", self.var(a), self.var(b)),
             Expr::Below([index, limit]) => format!("below({}, {})", self.var(index), self.var(limit)),
