@@ -3,6 +3,7 @@
 //! The caller works through the tasks itself, and helpers join in as they arrive, so it never waits for a
 //! thread to wake. Helpers borrow the threads of rayon's pool, which faer uses too and which starts on first
 //! use. After a job they spin for a moment, since the next usually follows within microseconds.
+//! A forked process has that pool without its threads, so there helpers start their own and faer runs serially.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -18,7 +19,25 @@ const LINGER: Duration = Duration::from_millis(1);
 /// The least work, in cycles, that repays handing it, and its data, to a core that shares no cache.
 const LEAST_SHARE: usize = 50_000;
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+static CORES: LazyLock<usize> = LazyLock::new(|| {
+    // SAFETY: the handler only stores to atomics. It is in place before any thread is, since those need `CORES`.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::pthread_atfork(None, None, Some(forget_threads));
+    }
+    std::thread::available_parallelism().map_or(1, usize::from)
+});
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Runs in the child of a fork, which has only the thread that forked.
+#[cfg(target_os = "linux")]
+extern "C" fn forget_threads() {
+    IS_FORKED.store(true, SeqCst);
+    BOARD.job.store(std::ptr::null_mut(), SeqCst);
+    BOARD.helpers.store(0, SeqCst);
+    BOARD.visitors.store(0, SeqCst);
+    BOARD.taken.store(false, SeqCst);
+}
 
 thread_local! {
     static LIMIT: Cell<Option<usize>> = const { Cell::new(None) };
@@ -36,8 +55,13 @@ pub fn with_threads<R>(limit: Option<usize>, run: impl FnOnce() -> R) -> R {
     run()
 }
 
-/// How many threads a kernel called here may use: at most one a core, and 1 inside a task.
+/// How many threads of rayon's pool a kernel called here may use.
 pub fn threads() -> usize {
+    if IS_FORKED.load(Relaxed) { 1 } else { allowed() }
+}
+
+/// At most one thread a core, and 1 inside a task.
+fn allowed() -> usize {
     match LIMIT.get() {
         Some(0 | 1) => 1,
         Some(limit) => limit.min(*CORES),
@@ -49,14 +73,19 @@ pub fn threads() -> usize {
 ///
 /// The tasks run serially inside another task, or while another thread has the helpers.
 pub fn for_each(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    let helpers = if count > 1 { threads().min(count) - 1 } else { 0 };
+    let helpers = if count > 1 { allowed().min(count) - 1 } else { 0 };
     if helpers == 0 || BOARD.taken.swap(true, SeqCst) {
         return (0..count).for_each(task);
     }
     let job = Job { task, count, next: 0.into(), seats: helpers.into(), panic: Mutex::new(None) };
     let posting = BOARD.post(&job);
     while BOARD.enlist(helpers) {
-        rayon::spawn(|| BOARD.help());
+        if !IS_FORKED.load(Relaxed) {
+            rayon::spawn(|| BOARD.help());
+        } else if std::thread::Builder::new().spawn(|| BOARD.help()).is_err() {
+            BOARD.helpers.fetch_sub(1, SeqCst);
+            break;
+        }
     }
     job.work();
     drop(posting);
@@ -68,7 +97,7 @@ pub fn for_each(count: usize, task: &(dyn Fn(usize) + Sync)) {
 /// How many threads to use on work that takes one about `cycles`.
 #[inline]
 pub(crate) fn threads_for(cycles: usize) -> usize {
-    if cycles < 2 * LEAST_SHARE { 1 } else { threads().min(cycles / LEAST_SHARE) }
+    if cycles < 2 * LEAST_SHARE { 1 } else { allowed().min(cycles / LEAST_SHARE) }
 }
 
 /// As `for_each`, but serial unless the tasks, which take about `cycles` in all, repay threads.
