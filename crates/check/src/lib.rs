@@ -6,12 +6,14 @@
 
 mod budget;
 mod builtins;
+mod callable;
 mod infer;
 mod lower;
 mod prelude;
 mod resolve;
 mod types;
 
+pub use callable::{Callable, Parts, Slot};
 pub use lower::Transcript;
 
 use infer::Typing;
@@ -43,6 +45,8 @@ struct Files {
     /// In a REPL session, how many of the last modules are its entries.
     entries: Option<usize>,
     prelude: Option<FileId>,
+    /// The dimensions of inputs that are numbers already, by name.
+    pinned: Vec<(String, i64)>,
     notation: Notation,
 }
 
@@ -60,6 +64,10 @@ impl Files {
         self.program().binary_search_by_key(&span.file, |module| module.file).is_ok()
     }
 
+    fn pinned_size(&self, name: &str) -> Option<ir::Dim> {
+        self.pinned.iter().find(|(pinned, _)| pinned == name).map(|&(_, size)| size.into())
+    }
+
     fn is_bagl(&self) -> bool {
         self.notation == Notation::Bagl
     }
@@ -75,7 +83,18 @@ pub struct Checked {
 
 /// Takes the imported files first, each after those that it imports, and the program last.
 pub fn check(ast: &mut Ast, sources: &mut Sources, modules: Vec<Module>, notation: Notation) -> Checked {
-    check_files(ast, sources, modules, None, notation)
+    check_pinned(ast, sources, modules, notation, Vec::new())
+}
+
+/// As [`check`], but for these values of the inputs' dimensions and consts, not for all.
+pub fn check_pinned(
+    ast: &mut Ast,
+    sources: &mut Sources,
+    modules: Vec<Module>,
+    notation: Notation,
+    pinned: Vec<(String, i64)>,
+) -> Checked {
+    check_files(ast, sources, modules, None, notation, pinned)
 }
 
 /// Checks the entries of a REPL, oldest first. Each sees the names of those before, and may declare them anew.
@@ -87,7 +106,14 @@ pub fn check_session(
     notation: Notation,
 ) -> Checked {
     let count = entries.len();
-    check_files(ast, sources, imported.into_iter().chain(entries).collect(), Some(count), notation)
+    check_files(
+        ast,
+        sources,
+        imported.into_iter().chain(entries).collect(),
+        Some(count),
+        notation,
+        Vec::new(),
+    )
 }
 
 fn check_files(
@@ -96,12 +122,14 @@ fn check_files(
     modules: Vec<Module>,
     entries: Option<usize>,
     notation: Notation,
+    pinned: Vec<(String, i64)>,
 ) -> Checked {
     let prelude = if notation == Notation::Bagl { None } else { prelude::parse_needed(ast, sources) };
     let files = Files {
         prelude: prelude.as_ref().map(|module| module.file),
         modules: prelude.into_iter().chain(modules).collect(),
         entries,
+        pinned,
         notation,
     };
     let mut diagnostics = Vec::new();

@@ -8,19 +8,25 @@ use syntax::{Ast, Diagnostic};
 
 /// What the checker found, in a valid program or a faulty one.
 pub struct Analysis {
-    origin: Origin,
-    ast: Deep<Ast>,
+    pub(crate) origin: Origin,
+    pub(crate) ast: Deep<Ast>,
     /// Text that does not parse is not checked.
-    checked: Option<Deep<Checked>>,
+    pub(crate) checked: Option<Deep<Checked>>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Parsed {
     pub fn check(self) -> Analysis {
+        self.check_pinned(Vec::new())
+    }
+
+    pub(crate) fn check_pinned(self, pinned: Vec<(String, i64)>) -> Analysis {
         let Parsed { mut origin, mut ast, modules, mut diagnostics, .. } = self;
         let checked = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| {
             let Origin { sources, notation } = &mut origin;
-            Deep::new(with_deep_stack(|| check::check(&mut ast, sources, modules.into_inner(), *notation)))
+            Deep::new(with_deep_stack(|| {
+                check::check_pinned(&mut ast, sources, modules.into_inner(), *notation, pinned)
+            }))
         });
         diagnostics.extend(checked.iter().flat_map(|checked| checked.diagnostics()).cloned());
         Analysis { origin, ast, checked, diagnostics }

@@ -55,6 +55,20 @@ impl Diagnostics {
         &self.list
     }
 
+    /// Without the warnings.
+    #[must_use]
+    pub fn errors(mut self) -> Diagnostics {
+        self.list.retain(Diagnostic::is_error);
+        self
+    }
+
+    /// The file, line and column of one of these diagnostics.
+    pub fn place(&self, diagnostic: &Diagnostic) -> Option<(&str, usize, usize)> {
+        let (span, sources) = (diagnostic.span?, &self.origin.sources);
+        let (line, column) = sources.position(span);
+        Some((sources.name(span.file), line, column))
+    }
+
     pub fn has_errors(&self) -> bool {
         self.list.iter().any(Diagnostic::is_error)
     }

@@ -21,11 +21,14 @@
 
 mod analysis;
 mod bind;
+mod bundle;
+mod call;
 mod data;
 mod error;
 mod executable;
 mod export;
 pub mod files;
+mod host;
 mod parsed;
 mod plan;
 mod program;
@@ -37,6 +40,9 @@ pub mod views;
 
 pub use analysis::Analysis;
 pub use bind::{ASSUMED_SIZE, Bound};
+pub use bundle::{Bundle, Import};
+pub use call::Call;
+pub use check::{Callable, Parts};
 pub use data::{Data, Dtype, Number, Order};
 pub use error::{Diagnostics, Error};
 pub use executable::{Executable, LineTime};

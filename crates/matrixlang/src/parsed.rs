@@ -2,7 +2,7 @@
 
 use crate::error::{Origin, reason};
 use crate::stack::{Deep, with_deep_stack};
-use crate::{Diagnostics, Error, table};
+use crate::{Diagnostics, Error, Import, table};
 use check::Module;
 use std::collections::HashMap;
 use std::fs::File;
@@ -25,6 +25,7 @@ pub struct Parsed {
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// By canonical path; `None` while the file's own imports are being read.
     imported: HashMap<PathBuf, Option<FileId>>,
+    pub(crate) imports: Vec<Import>,
 }
 
 impl Parsed {
@@ -37,11 +38,15 @@ impl Parsed {
 
     /// Messages call the text `name`, and its imports are relative to that path.
     pub fn from_text(name: impl AsRef<Path>, text: &str, notation: Notation) -> Parsed {
-        let mut parsed = Parsed::empty(notation);
-        if let Ok(canonical) = name.as_ref().canonicalize() {
+        Parsed::with_imports(name.as_ref(), text, notation, Vec::new())
+    }
+
+    pub(crate) fn with_imports(name: &Path, text: &str, notation: Notation, imports: Vec<Import>) -> Parsed {
+        let mut parsed = Parsed { imports, ..Parsed::empty(notation) };
+        if let Ok(canonical) = name.canonicalize() {
             parsed.imported.insert(canonical, None);
         }
-        with_deep_stack(|| parsed.add_module(name.as_ref(), text));
+        with_deep_stack(|| parsed.add_module(name, text));
         parsed
     }
 
@@ -52,6 +57,7 @@ impl Parsed {
             modules: Deep::new(Vec::new()),
             diagnostics: Vec::new(),
             imported: HashMap::new(),
+            imports: Vec::new(),
         }
     }
 
@@ -90,6 +96,7 @@ impl Parsed {
     /// Parses an entry of a REPL. It reads its imports anew, since they may have been edited.
     pub(crate) fn parse_entry(&mut self, path: &Path, text: &str) -> Module {
         self.imported.clear();
+        self.imports.clear();
         match self.origin.notation {
             Notation::MatrixLang => self.parse(path, text, syntax::parse),
             Notation::Bagl => {
@@ -120,13 +127,13 @@ impl Parsed {
     }
 
     fn import(&mut self, path: &Path, span: Span) -> Option<FileId> {
-        let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (canonical, text) = self.fetch(path);
         let text = match self.imported.get(&canonical) {
             Some(&Some(file)) => return Some(file),
             Some(None) => {
                 Err(format!("this import makes a cycle: '{}' is being imported already", path.display()))
             }
-            None => read_source(path),
+            None => text,
         };
         let text = text
             .map_err(|message| self.diagnostics.push(Diagnostic::error(Phase::Semantic, span, message)))

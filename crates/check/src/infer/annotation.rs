@@ -95,6 +95,9 @@ impl Checker<'_> {
     }
 
     fn unnamed_size(&mut self, name: String, span: Span, is_input: bool) -> Dim {
+        if let Some(size) = self.files.pinned_size(&name).filter(|_| is_input) {
+            return size;
+        }
         let symbol = self.types.size_variable(name, is_input);
         if is_input {
             self.input_sizes.push(ir::Size { symbol: symbol.clone(), span, is_input: false, default: None });

@@ -174,6 +174,9 @@ impl Checker<'_> {
             self.refuse(name.span, "a const cannot declare facts");
         }
         if *is_input {
+            if let Some(size) = self.files.pinned_size(&name.text) {
+                return self.declare_size(binding, size);
+            }
             let symbol = self.types.size_variable(name.text.as_str(), true);
             self.input_sizes.push(ir::Size {
                 symbol: symbol.clone(),

@@ -90,25 +90,7 @@ impl Program {
 
     pub(crate) fn bind_with(&self, inputs: &Inputs, purpose: Purpose) -> Result<Bound, Error> {
         let defaults = self.default_shapes();
-        let mut sizes = Sizes::new(&self.ir.sizes);
-        let mut errors = self.give_sizes(inputs, &mut sizes);
-        for (input, default) in self.ir.inputs.iter().zip(&defaults) {
-            match (inputs.get(&input.name), default) {
-                (Some(data), _) => match shape_for(input, data) {
-                    Ok(shape) => sizes.require(input, shape, Cause::Data),
-                    Err(error) => errors.push(*error),
-                },
-                (None, Some(shape)) => sizes.require(input, shape.clone(), Cause::Default),
-                (None, None) if purpose != Purpose::Run => {}
-                (None, None) => errors.push(missing(input)),
-            }
-        }
-        if !errors.is_empty() {
-            return Err(self.origin.report(errors));
-        }
-        let assumed = sizes
-            .solve((purpose == Purpose::Sketch).then_some(ASSUMED_SIZE))
-            .map_err(|errors| self.origin.report(errors))?;
+        let (sizes, assumed) = self.solve_sizes(inputs, &defaults, purpose)?;
         let order_of = |input: &ir::Input, default: &Option<Shape>| match (inputs.get(&input.name), default) {
             _ if purpose == Purpose::Export => Some(Order::RowMajor),
             (Some(data), _) if input.ty.shape.rank() == 2 => Some(data.order()),
@@ -140,6 +122,44 @@ impl Program {
         let parameters = declared.into_iter().zip(orders).map(parameter).collect();
         let interface = Interface { parameters, constants: sizes.constants() };
         Ok(Bound { origin: self.origin.clone(), ir, interface, assumed })
+    }
+
+    /// The dimensions and consts that these inputs, or defaults, give a positive value.
+    pub(crate) fn known_sizes(&self, inputs: &Inputs) -> Result<Vec<(String, i64)>, Error> {
+        let (sizes, assumed) = self.solve_sizes(inputs, &self.default_shapes(), Purpose::Sketch)?;
+        let known = self.ir.sizes.iter().filter_map(|ir::Size { symbol, .. }| {
+            Some((symbol.name.to_string(), sizes.dim(&symbol.clone().into()).known()?))
+        });
+        Ok(known.filter(|(name, size)| *size > 0 && !assumed.contains(name)).collect())
+    }
+
+    /// Also returns the names whose sizes were assumed.
+    fn solve_sizes(
+        &self,
+        inputs: &Inputs,
+        defaults: &[Option<Shape>],
+        purpose: Purpose,
+    ) -> Result<(Sizes<'_>, Vec<String>), Error> {
+        let mut sizes = Sizes::new(&self.ir.sizes);
+        let mut errors = self.give_sizes(inputs, &mut sizes);
+        for (input, default) in self.ir.inputs.iter().zip(defaults) {
+            match (inputs.get(&input.name), default) {
+                (Some(data), _) => match shape_for(input, data) {
+                    Ok(shape) => sizes.require(input, shape, Cause::Data),
+                    Err(error) => errors.push(*error),
+                },
+                (None, Some(shape)) => sizes.require(input, shape.clone(), Cause::Default),
+                (None, None) if purpose != Purpose::Run => {}
+                (None, None) => errors.push(missing(input)),
+            }
+        }
+        if !errors.is_empty() {
+            return Err(self.origin.report(errors));
+        }
+        let assumed = sizes
+            .solve((purpose == Purpose::Sketch).then_some(ASSUMED_SIZE))
+            .map_err(|errors| self.origin.report(errors))?;
+        Ok((sizes, assumed))
     }
 
     /// For each input, the shape of its default if it has one.
@@ -179,8 +199,7 @@ impl Program {
 }
 
 pub(crate) fn constant_value(size: &ir::Size, data: &Data) -> Result<i64, Box<Diagnostic>> {
-    let value = data.dims_at_rank(0).and_then(|_| data.converted(Element::Int, Order::RowMajor).ok());
-    value.map(|value| value.elements()[0]).ok_or_else(|| {
+    data.whole_value().ok_or_else(|| {
         let message = format!("input '{}' is a const, so it takes one whole number", size.symbol.name);
         Diagnostic::error(Phase::Data, size.span, message).into()
     })
