@@ -40,7 +40,7 @@ PEERS = {
     "eigen": ["with_eigen"],
     "by-hand": ["by_hand"],
 }
-OURS = "matrixc"
+COMMAND, MODULE = "matrixc", "python"
 
 Arrays = Mapping[str, Any]
 
@@ -75,6 +75,9 @@ def inputs_of(module: ModuleType, size: str) -> Arrays:
 
 def prepare(peer: str, program: Path, module: ModuleType, inputs: Arrays, scratch: Path) -> Callable[[], Any]:
     """Return a call without arguments that computes the outputs."""
+    if peer == MODULE:
+        compiled = importlib.import_module("matrixlang").load(program)
+        return lambda: compiled(**inputs)
     if peer == "numpy":
         return lambda: module.as_written(np, **inputs)
     if peer == "by-hand":
@@ -101,8 +104,8 @@ def prepare(peer: str, program: Path, module: ModuleType, inputs: Arrays, scratc
 def run_in_process(peer: str, program: Path, size: str, scratch: Path) -> Seconds:
     module = load(program)
     inputs = inputs_of(module, size)
-    if peer in ("jax", "numba"):
-        importlib.import_module(peer)
+    if peer in ("jax", "numba", MODULE):
+        importlib.import_module("matrixlang" if peer == MODULE else peer)
     start = time.perf_counter()
     call = prepare(peer, program, module, inputs, scratch)
     outputs = call()
@@ -125,7 +128,7 @@ def run_command(matrixc: str, program: Path, size: str, scratch: Path) -> Second
             argument = scratch / f"{name}.npy"
             np.save(argument, value)
         bindings += ["--in", f"{name}={argument}"]
-    subprocess.run([matrixc, "run", program, *bindings, "--out", scratch / f"{OURS}.npz"], check=True)
+    subprocess.run([matrixc, "run", program, *bindings, "--out", scratch / f"{COMMAND}.npz"], check=True)
     report = json.loads(subprocess.check_output([matrixc, "bench", program, *bindings, "--json"]))
     return Seconds(compile=report["compile_seconds"], run=min(report["run_seconds"]))
 
@@ -145,7 +148,7 @@ def worst_error(got: Arrays, want: Arrays) -> float:
     return float(np.max(errors))
 
 
-def compare(program: Path, size: str, matrixc: str | None) -> Lead:
+def compare(program: Path, size: str, ours: str | None, matrixc: str) -> Lead:
     """Print one workload's row."""
     module = load(program)
     peers = [peer for peer, names in PEERS.items() if any(hasattr(module, name) for name in names)]
@@ -153,8 +156,10 @@ def compare(program: Path, size: str, matrixc: str | None) -> Lead:
         scratch = Path(folder)
         times = {peer: measure(peer, program, size, scratch) for peer in peers}
         try:
-            if matrixc:
-                times[OURS] = run_command(matrixc, program, size, scratch)
+            if ours == MODULE:
+                times[ours] = measure(ours, program, size, scratch)
+            elif ours == COMMAND:
+                times[ours] = run_command(matrixc, program, size, scratch)
         except (OSError, subprocess.CalledProcessError) as error:
             print(f"{program.stem}: did not run: {error}")
             return FAILED
@@ -165,13 +170,13 @@ def compare(program: Path, size: str, matrixc: str | None) -> Lead:
         for c, t in times.items()
     ]
     lead = FAILED
-    if matrixc and not wrong:
+    if ours and not wrong:
         lead = Lead(
-            over_all=min(times[peer].run for peer in peers) / times[OURS].run,
-            over_systems=min(times[peer].run for peer in peers if peer != "by-hand") / times[OURS].run,
-            compile_over_jax=times["jax"].compile / max(times[OURS].compile, 1e-4),
+            over_all=min(times[peer].run for peer in peers) / times[ours].run,
+            over_systems=min(times[peer].run for peer in peers if peer != "by-hand") / times[ours].run,
+            compile_over_jax=times["jax"].compile / max(times[ours].compile, 1e-4),
         )
-    verdict = f"  WRONG: {', '.join(wrong)}" if wrong else f"  => {lead.over_all:.2f}x" if matrixc else ""
+    verdict = f"  WRONG: {', '.join(wrong)}" if wrong else f"  => {lead.over_all:.2f}x" if ours else ""
     print(f"{program.parent.name}/{program.stem}: {', '.join(cells)}{verdict}", flush=True)
     return lead
 
@@ -179,7 +184,9 @@ def compare(program: Path, size: str, matrixc: str | None) -> Lead:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("paths", nargs="+", type=Path, help="workloads (.mx) or folders of them")
-    parser.add_argument("--matrixc", help="time this executable through `matrixc bench`")
+    face = parser.add_mutually_exclusive_group()
+    face.add_argument("--matrixc", help="time this executable through `matrixc bench`")
+    face.add_argument("--python", action="store_true", help="time the installed matrixlang module")
     parser.add_argument("--small", dest="size", action="store_const", const="SMALL", default="LARGE")
     parser.add_argument("--mean", type=float, default=0.0, help="fail below this geometric mean")
     parser.add_argument("--floor", type=float, default=0.0, help="fail if a workload is below this")
@@ -187,8 +194,9 @@ def main() -> int:
     args = parser.parse_args()
     programs = [p for path in args.paths for p in (sorted(path.rglob("*.mx")) if path.is_dir() else [path])]
     print("best warm run (+ compile, ms) => speed-up over the fastest peer")
-    leads = [compare(program, args.size, args.matrixc) for program in programs]
-    if not args.matrixc:
+    ours = MODULE if args.python else COMMAND if args.matrixc else None
+    leads = [compare(program, args.size, ours, args.matrixc) for program in programs]
+    if not ours:
         return 0
     mean = Lead(*(math.prod(column) ** (1 / len(leads)) for column in zip(*leads, strict=True)))
     worst = min(lead.over_all for lead in leads)
