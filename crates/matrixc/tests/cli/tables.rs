@@ -51,6 +51,8 @@ fn every_way_to_save_a_table_gives_its_numbers() {
             "1,5 2 3\n4 -5,25 6\n",
             "   1.5000000e+00   2.0000000e+00\t3.0D+00\n   4.0000000e+00  -5.2500000e+00   6.0000000e+00\t\n",
             "Trial 3 of the day\nx y z\n1.5 2 3\n# a note\n4 -5.25 6\n",
+            "2024 results\n2theta,y,z\n1.5,2,3\n4,-5.25,6\n",
+            "Run 3 today\nx y z\n1.5 2 3\n4 -5.25 6\n",
             "Trial results\n1.5 2 3\n4 -5.25 6\n",
             "Exported,2024\n\nx,y,z\nm,s,kg\n1.5,2,3\n4,-5.25,6\n",
             "\"\",\"x\",\"y\",\"z\"\n\"1\",1.5,2,3\n\"2\",4,-5.25,6\n",
@@ -82,6 +84,7 @@ fn thousands_separators_are_read_where_the_file_shows_them() {
             "1 234;1\u{a0}234\u{a0}567,5",
             "1'234;1'234'567.5",
             "1,234\t1234567.5",
+            "sep=,\nTitle\n1234,1234567.5",
         ],
     );
 }
@@ -118,6 +121,10 @@ fn a_fault_names_its_line_column_and_cause() {
             ("1,5;2\n2.5;3\n", "line 2, column 1: '2.5' has a decimal point"),
             ("Preis\n1,5\n2,25\n", "line 2, column 1: the comma could be"),
             ("price\n1,234.5\n2,000.0\n", "line 2, column 1: the comma could be"),
+            ("1,000,2\n3,500,4\n", "line 1, column 1: the comma could be"),
+            ("1 234,5\n", "line 1, column 1: the comma could be"),
+            ("1,2;\n3,4;\n", "line 1, column 1: the comma could be"),
+            ("1..5,a\n2,3\n", "line 1, column 1"),
             ("0,1,2\n0.5,1.5,2.5\n", "line 1, column 1: 0, 1, ... could be"),
             ("   x  y\n0  5  6\n1  7  8\n", "line 2, column 1: this column could"),
             ("1,2\n\"3,4\n5,6\n", "line 2: a quotation mark is never closed"),

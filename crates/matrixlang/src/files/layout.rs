@@ -62,7 +62,15 @@ impl<'a> Row<'a> {
     /// Words and no number. A label followed by `NA` is a row.
     fn is_heading(&self) -> bool {
         let has_names = self.kinds[1..].iter().any(|kind| matches!(kind, Kind::Word | Kind::Date));
-        self.count(Kind::Number) == 0 && (has_names || (self.kind(0) == Kind::Word && self.width() == 1))
+        let is_typo = |(cell, kind): (&Cell, &Kind)| {
+            *kind == Kind::Damaged && cell.text.iter().filter(|byte| byte.is_ascii_alphabetic()).count() < 2
+        };
+        let is_mistyped = self.count(Kind::Word) < 2
+            && self.kind(0) != Kind::Empty
+            && self.cells.iter().zip(&self.kinds).any(is_typo);
+        self.count(Kind::Number) == 0
+            && !is_mistyped
+            && (has_names || (self.kind(0) == Kind::Word && self.width() == 1))
     }
 
     fn integers(&self, from: usize) -> Option<Vec<u32>> {
@@ -120,8 +128,8 @@ impl Layout {
         let mut comments_above =
             head.iter().filter(|line| line.comment().is_some() && line.number < first_line);
         let layout = Layout { delimiter, first_line, width, margin, width_line: model.line.number, names };
-        if stated.is_none() && header.is_none() && delimiter == b',' && start > 0 {
-            check_not_one_column(&all[start - 1], rows)?;
+        if stated.is_none() && header.is_none() {
+            check_commas(all[..start].last(), rows, delimiter)?;
         }
         if header.is_none() {
             comments_above.try_for_each(|line| layout.check_comment(line))?;
@@ -171,7 +179,10 @@ fn likeliest_delimiter(lines: &[&Line]) -> u8 {
             row.cells.iter().zip(&row.kinds).filter(|(_, kind)| **kind == Kind::Number && !is_doubtful);
         numbers.flat_map(|(cell, _)| cell.text).filter(|byte| !b",. ".contains(byte)).count()
     };
-    let score = |&delimiter: &u8| lines.iter().map(|line| digits(line, delimiter)).sum::<usize>();
+    // Later lines weigh more, because they are less likely to be titles.
+    let score = |&delimiter: &u8| {
+        lines.iter().zip(1..).map(|(line, weight)| weight * digits(line, delimiter)).sum::<usize>()
+    };
     let scores = DELIMITERS.into_iter().map(|delimiter| (delimiter, score(&delimiter))).rev();
     scores.filter(|&(_, score)| score > 0).max_by_key(|&(_, score)| score).map_or(b',', |(best, _)| best)
 }
@@ -181,8 +192,11 @@ fn first_row(all: &[Row]) -> Option<usize> {
     let first = all.iter().position(|row| !row.is_heading())?;
     let is_header = |&at: &usize| {
         let (header, next) = (&all[at], &all[at + 1]);
-        let is_title =
-            |row: &Row| row.is_heading() || (row.kind(0) != Kind::Number && row.used() != next.used());
+        let is_title = |row: &Row| {
+            row.is_heading()
+                || (row.kind(0) != Kind::Number && row.used() != next.used())
+                || (row.kind(0) == Kind::Word && next.kind(0) == Kind::Number)
+        };
         header.is_heading()
             && !next.is_heading()
             && header.width() == next.width()
@@ -305,14 +319,32 @@ fn check_not_default_names(rows: &[Row]) -> io::Result<()> {
     Ok(())
 }
 
-/// One name above `1,5` and `2,25` heads one column with decimal commas, or is a title above two.
-fn check_not_one_column(above: &Row, rows: &[Row]) -> io::Result<()> {
-    let is_one_number = |row: &Row| row.cells.len() <= 2 && number::is_number(row.line.text.trim_ascii());
-    match rows.iter().find(|row| row.cells.len() == 2) {
-        Some(row) if above.cells.len() == 1 && rows.iter().all(is_one_number) => Err(row.line.fault_at(
-            0,
-            "the comma could be part of a number or a delimiter; add a first line 'sep=;' for one column, or 'sep=,' for two",
-        )),
-        _ => Ok(()),
-    }
+/// Without a header to count the columns, a comma between digits may be part of a number after all.
+fn check_commas(title: Option<&Row>, rows: &[Row], delimiter: u8) -> io::Result<()> {
+    let is_one_column = rows.iter().all(|row| number::is_number(row.line.text.trim_ascii()));
+    let has_one_name = title.is_some_and(|title| title.cells.len() == 1);
+    let is_group = |cell: &Cell| {
+        matches!(cell.text, [b'0', b'0'..=b'9', b'0'..=b'9'] | [b'0', b'0'..=b'9', b'0'..=b'9', b'.', ..])
+    };
+    let doubtful_column = |row: &Row| match delimiter {
+        // `1,5` under one name, or `1 234,5`.
+        b',' if is_one_column
+            && row.cells.len() > 1
+            && (has_one_name || row.cells[0].text.contains(&b' ')) =>
+        {
+            Some(0)
+        }
+        // `1,000`.
+        b',' => (1..row.cells.len()).position(|at| {
+            row.kind(at - 1) == Kind::Number && !row.cells[at].is_quoted && is_group(&row.cells[at])
+        }),
+        // `1,5;` is how MATLAB ends a row of two.
+        b';' if row.width() == 1 && rows[0].width() == 1 && row.cells[0].text.contains(&b',') => Some(0),
+        _ => None,
+    };
+    let cause = "the comma could be part of a number or a delimiter; \
+        add a first line 'sep=;' if it is part of a number, or 'sep=,' if not";
+    rows.iter().try_for_each(|row| {
+        doubtful_column(row).map_or(Ok(()), |column| Err(row.line.fault_at(column, cause)))
+    })
 }
