@@ -7,7 +7,7 @@ use super::{Held, Lowering};
 use crate::code::{BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
-use ir::ops::Primitive;
+use ir::ops::{Indexing, Primitive, Subscript};
 use ir::{Comparison, ExitKind, Instr, Op, Region, Type, Value};
 
 /// A small array with more entries than this, which goes to memory anyway, is carried there.
@@ -336,7 +336,12 @@ impl<'a> Lowering<'a> {
             }
         };
         self.out.forget_loads();
-        self.transfer(starts, &open.places, starts.iter().map(|&start| self.held(start)).collect());
+        let brought = starts.iter().zip(&open.places).enumerate().map(|(position, (&start, place))| {
+            let is_unread = matches!(place, Held::Stored(_)) && self.replaces_every_row(instr, position);
+            if is_unread { place.clone() } else { self.held(start) }
+        });
+        let brought = brought.collect();
+        self.transfer(starts, &open.places, brought);
         let places = match counter {
             Some(counter) => {
                 let start = self.scalar(instr.args[0]);
@@ -347,6 +352,29 @@ impl<'a> Lowering<'a> {
         };
         self.out.push(Stmt::Loop(open.body));
         self.define_from(&instr.results, &places);
+    }
+
+    /// Whether a `for` does nothing with a carried array but replace the row of each pass, from the first to the last.
+    fn replaces_every_row(&mut self, looping: &Instr, position: usize) -> bool {
+        let region = &looping.regions[0];
+        if looping.op != Op::For
+            || region.exit.kind != ExitKind::Continue(0)
+            || region.body.iter().any(|it| it.escapes(0))
+        {
+            return false;
+        }
+        let (array, next) = (region.params[position + 1], region.exit.values[position]);
+        let bounds = [0, 1].map(|at| self.scalar(looping.args[at])).map(|bound| self.out.bits(bound));
+        let mut uses = 0;
+        region.uses(&mut |value| uses += usize::from(value == array || value == next));
+        let replaces_row = |instr: &Instr| {
+            matches!(&instr.op, Op::Index(Indexing::Update(subscripts))
+                if subscripts[0] == Subscript::At && subscripts[1..].iter().all(|&it| it == Subscript::All))
+                && (instr.args[0], instr.args[1], instr.result()) == (array, region.params[0], next)
+        };
+        uses == 2
+            && region.body.iter().any(replaces_row)
+            && bounds == [Some(0), Some(self.ty(array).shape.sizes()[0] as u64)]
     }
 
     fn carried_cells(&mut self, entries: &[Entry], ty: &Type) -> Held {

@@ -21,6 +21,7 @@ rule(first_power,            exact,    pow(X, 1),                     X,        
 rule(subtract_zero,          exact,    sub(X, 0),                     X,                  true).
 rule(add_integer_zero,       exact,    add(X, 0),                     X,                  integer(X)).
 rule(integer_zero_plus,      exact,    add(0, X),                     X,                  integer(X)).
+rule(wrapping_subtract_zero, exact,    wrapping_sub(X, 0),            X,                  true).
 rule(same_choices,           exact,    select(_, X, X),               X,                  true).
 
 rule(times_identity,         rounding, matmul(A, identity),           A,                  true).
