@@ -39,11 +39,11 @@ impl Dtype {
     }
 
     /// The element in which code reads data of this type for an input that is declared with another.
-    /// It is the declared one unless the data is narrower integers, all of which that holds.
+    /// It is the declared one unless the data is integers, for a real input or a wider integer one.
     pub(crate) fn read_as(self, declared: Element) -> Element {
         let own = if self == Dtype::Bool { Dtype::U8 } else { self };
         let stored = Element::INTEGERS.into_iter().find(|element| Dtype::of(element.storage()) == own);
-        stored.filter(|&stored| declared.holds_all(stored)).unwrap_or(declared)
+        stored.filter(|&stored| declared.is_real() || declared.holds_all(stored)).unwrap_or(declared)
     }
 }
 
@@ -175,6 +175,19 @@ impl<'a> Data<'a> {
     /// Whether an engine can read the bytes as they are.
     pub(crate) fn is_ready(&self, element: Element, order: Order) -> bool {
         self.dtype == Dtype::of(element.storage()) && element != Element::Bool && self.lies_in(order)
+    }
+
+    /// Fails if the data is integers, and one of them is not exactly a number of that real element.
+    pub(crate) fn check_exact(&self, real: Element) -> Result<(), Fault> {
+        let own = self.dtype.read_as(real);
+        let Some(integer) = own.integer().filter(|_| !real.holds_all(own)) else { return Ok(()) };
+        let is_large = |word: i64| integer.value(word).abs() > ir::Range::exact_limit(real) as i128;
+        match runtime::integers::extremes(own.storage(), self.bytes()) {
+            Some(extremes) if extremes.into_iter().any(is_large) => {
+                self.converted(real, self.order).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A copy with that element, laid out in that order. The error describes the first value that does not fit.

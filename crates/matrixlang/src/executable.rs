@@ -209,6 +209,13 @@ impl Parameter {
                     .help("compile again for other sizes")
                     .into())
             }
+            (Some(data), _)
+                if input.ty.element.is_real()
+                    && self.stored != input.ty.element
+                    && let Err(Fault(message)) = data.check_exact(input.ty.element) =>
+            {
+                Err(error(&message).into())
+            }
             (Some(data), Some(order)) if data.is_ready(self.stored, order) => {
                 Ok(Operand::Ready(data.bytes()))
             }

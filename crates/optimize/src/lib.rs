@@ -107,7 +107,7 @@ pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, op
         pipeline.run_on_all("ranges", |program, log| {
             ranges::exploit(program, options.checks, passes.algebraic, log);
             for function in program.functions.values_mut().filter(|_| passes.dce) {
-                dead_code::sweep(function, effects, &|_| true);
+                ranges::sweep_orphans(function, effects);
             }
         });
     }

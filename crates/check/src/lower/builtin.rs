@@ -8,7 +8,7 @@ use super::tree::Tree;
 use crate::Outcome;
 use crate::builtins::{Builtin, Entry, axis_position};
 use crate::infer::as_matrix;
-use ir::ops::{Arrange, Fact, Indexing, Linear, Primitive, Reduce, Reduction, Subscript};
+use ir::ops::{Arrange, Fact, Linear, Primitive, Reduce, Reduction};
 use ir::{Comparison, Dim, Element, Op, Shape, Trap, Type, Value};
 use runtime::linalg::Method;
 use syntax::{Body, ExprId, ExprKind};
@@ -173,36 +173,17 @@ impl Lowerer<'_> {
     }
 
     pub fn product(&mut self, left: Value, right: Value) -> Outcome<Value> {
-        let (ty, other) = (self.ir.ty(left).clone(), self.ir.shape(right).clone());
-        let ((rows, inner), (_, columns)) = (ty.shape.sides(), other.sides());
-        let result = ty.with_shape(Shape::from_sides(rows, columns));
+        let ty = self.ir.ty(left);
+        let result = ty.with_shape(Shape::from_sides(ty.shape.sides().0, self.ir.shape(right).sides().1));
         if ty.element.is_real() {
-            return Ok(self.ir.typed(Linear::Product(Default::default()), &[left, right], result));
+            Ok(self.ir.typed(Linear::Product(Default::default()), &[left, right], result))
+        } else {
+            self.integer_product(left, right, result)
         }
-        // The kernels take only reals, and integers must stay exact.
-        let Some(inner) = inner else {
-            let factors = [left, right].map(|factor| self.stretch(factor, &result.shape));
-            return Ok(self.apply(Primitive::Multiply, &factors));
-        };
-        let vector = ty.with_shape(Shape::new([inner.clone()]));
-        let entry = |this: &mut Self, indices: &[Value]| {
-            let line = |(matrix, axes, index): (Value, [Subscript; 2], Option<&Value>)| match index {
-                Some(&index) => {
-                    this.ir.typed(Indexing::Read(axes[..].into()), &[matrix, index], vector.clone())
-                }
-                None => this.ir.transpose_if(this.ir.shape(matrix).is_row, matrix),
-            };
-            let row = (left, [Subscript::At, Subscript::All], rows.and(indices.first()));
-            let lines =
-                [row, (right, [Subscript::All, Subscript::At], columns.and(indices.last()))].map(line);
-            let terms = this.apply(Primitive::Multiply, &lines);
-            Ok(this.apply(Reduce { reduction: Reduction::Sum, axis: None }, &[terms]))
-        };
-        if result.is_scalar() { entry(self, &[]) } else { self.tabulate(result.shape.rank(), result, entry) }
     }
 
     /// An array from its parts, each a function of `count` leading indices.
-    fn tabulate(
+    pub fn tabulate(
         &mut self,
         count: usize,
         ty: Type,

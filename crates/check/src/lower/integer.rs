@@ -1,13 +1,17 @@
-//! Integer literals and conversions, and the reach of `wrapping`.
+//! Integer literals, conversions and matrix products, and the reach of `wrapping`.
 
 use super::Lowerer;
+use super::control::yielding;
 use super::elementwise::Mask;
 use crate::infer::whole_literal;
 use crate::{Outcome, error};
-use ir::ops::Primitive;
-use ir::{Element, Fault, Op, Value};
+use ir::ops::{Indexing, Primitive, Reduce, Reduction, Subscript};
+use ir::{Comparison, Element, Fault, Op, Range, Shape, Type, Value};
 use runtime::Array;
 use syntax::ExprId;
+
+/// With fewer terms to an entry, a product is quicker than finding out whether f64 could do it.
+const LEAST_TERMS_IN_REALS: i64 = 16;
 
 impl Lowerer<'_> {
     /// Whether the expression being lowered is written inside a `wrapping`.
@@ -61,5 +65,60 @@ impl Lowerer<'_> {
         let [high, low, half] = [high, low, half].map(|part| self.ir.convert(part, Element::Int));
         let high = self.apply(Primitive::WrappingMultiply, &[high, half]);
         self.apply(Primitive::WrappingAdd, &[high, low])
+    }
+
+    /// Uses the kernels, which take reals, whenever the largest entries show that no sum can round or overflow.
+    pub fn integer_product(&mut self, left: Value, right: Value, result: Type) -> Outcome<Value> {
+        let inner = self.ir.shape(left).sides().1.cloned().filter(|_| result.shape.rank() == 2);
+        let Some(inner) =
+            inner.filter(|inner| inner.known().is_none_or(|terms| terms >= LEAST_TERMS_IN_REALS))
+        else {
+            return self.product_by_entries(left, right, result);
+        };
+        let terms = self.ir.typed(Op::Size(inner), &[], Type::scalar(Element::Int));
+        let mut largest = self.ir.convert(terms, Element::F64);
+        for factor in [left, right] {
+            let real = self.ir.convert(factor, Element::F64);
+            let sizes = self.apply(Primitive::Abs, &[real]);
+            let peak = self.apply(Reduce { reduction: Reduction::Maximum, axis: None }, &[sizes]);
+            largest = self.apply(Primitive::Multiply, &[largest, peak]);
+        }
+        let room = Range::of_element(result.element).high.min(Range::exact_limit(Element::F64));
+        let is_safe = self.ir.compare_with(Comparison::Less, largest, room);
+        let exit = self.branch(is_safe, |this, is_safe| {
+            let product = if is_safe {
+                let [left, right] = [left, right].map(|factor| this.ir.convert(factor, Element::F64));
+                let product = this.product(left, right)?;
+                this.ir.convert(product, result.element)
+            } else {
+                this.product_by_entries(left, right, result.clone())?
+            };
+            Ok(yielding(vec![product]))
+        })?;
+        Ok(exit.values[0])
+    }
+
+    fn product_by_entries(&mut self, left: Value, right: Value, result: Type) -> Outcome<Value> {
+        let (ty, other) = (self.ir.ty(left).clone(), self.ir.shape(right).clone());
+        let ((rows, inner), (_, columns)) = (ty.shape.sides(), other.sides());
+        let Some(inner) = inner else {
+            let factors = [left, right].map(|factor| self.stretch(factor, &result.shape));
+            return Ok(self.apply(Primitive::Multiply, &factors));
+        };
+        let vector = ty.with_shape(Shape::new([inner.clone()]));
+        let entry = |this: &mut Self, indices: &[Value]| {
+            let line = |(matrix, axes, index): (Value, [Subscript; 2], Option<&Value>)| match index {
+                Some(&index) => {
+                    this.ir.typed(Indexing::Read(axes[..].into()), &[matrix, index], vector.clone())
+                }
+                None => this.ir.transpose_if(this.ir.shape(matrix).is_row, matrix),
+            };
+            let row = (left, [Subscript::At, Subscript::All], rows.and(indices.first()));
+            let lines =
+                [row, (right, [Subscript::All, Subscript::At], columns.and(indices.last()))].map(line);
+            let terms = this.apply(Primitive::Multiply, &lines);
+            Ok(this.apply(Reduce { reduction: Reduction::Sum, axis: None }, &[terms]))
+        };
+        if result.is_scalar() { entry(self, &[]) } else { self.tabulate(result.shape.rank(), result, entry) }
     }
 }

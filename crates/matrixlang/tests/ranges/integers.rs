@@ -191,6 +191,17 @@ fn conversions_fit_or_wrap() {
 }
 
 #[test]
+fn the_prelude_takes_sized_integers() {
+    let text = "input vector<u8> v[2] = {2, 0}; \
+        output r = {sum(onehot(v, 3)), mean(v), variance(v), norm(v), sum(relu(v)), sum(clamp(v, 1, 9)), \
+            sum(sign(v)), sum(step(v)), sum(sigmoid(v) .> 0), sum(softplus(v) .> 0), floor(logsumexp(v))};";
+    for options in every_mode() {
+        let outputs = run(text, &Inputs::new(), &options).unwrap();
+        assert_eq!(outputs["r"].elements::<f64>(), [2.0, 1.0, 1.0, 2.0, 2.0, 3.0, 1.0, 1.0, 2.0, 2.0, 2.0]);
+    }
+}
+
+#[test]
 fn folded_reals_equal_those_of_the_run() {
     let results = "output r = {x + y, x - y, x * y, x / y, x ^ y, x ^ 3, sqrt(x), exp(y), log(x), tanh(y), sin(x), mod(x, y)};";
     for (real, x, y) in ["f32", "f64"]

@@ -67,6 +67,32 @@ fn an_adjacency_matrix_is_multiplied_as_bits_and_still_checked() {
 }
 
 #[test]
+fn wide_integer_data_is_whole_and_must_be_exact() {
+    let text = "input matrix X[m, n] in [-1e9, 1e18]; output r = X' * X;";
+    let mut entries: Vec<i64> = bytes(40 * 40, 200).into_iter().map(i64::from).collect();
+    let inputs = Inputs::new().with("X", Data::borrowed(&[40, 40], &entries).unwrap());
+    assert!(agrees(&text.replace("-1e9, 1e18", "0, 255"), &inputs).contains("is multiplied"));
+    entries[3] = (1 << 53) + 1;
+    let inputs = Inputs::new().with("X", Data::borrowed(&[40, 40], &entries).unwrap());
+    assert!(run(text, &inputs, &Options::default()).unwrap_err().to_string().contains("has no exact f64"));
+}
+
+#[test]
+fn integer_matrices_use_the_kernels_unless_a_sum_could_round() {
+    let pixels = bytes(40 * 40, 256);
+    let inputs = Inputs::new().with("X", Data::borrowed(&[40, 40], &pixels).unwrap());
+    let text = |product: &str| format!("input matrix<u8> X[n, n]; output r = {product};");
+    assert!(agrees(&text("i32(X)' * i32(X)"), &inputs).contains("is multiplied"));
+    let first = |product: &str| run(&text(product), &inputs, &Options::default()).map(|it| it["r"].word(0));
+    let squares =
+        |offset: i64| pixels.iter().step_by(40).map(|&it| (i64::from(it) + offset).pow(2)).sum::<i64>();
+    assert_eq!(first("i32(X)' * i32(X)").unwrap(), squares(0));
+    assert_eq!(first("(int(X) .+ 100000001)' * (int(X) .+ 100000001)").unwrap(), squares(100_000_001));
+    assert_eq!(first("wrapping(X' * X)").unwrap(), squares(0) % 256);
+    assert!(first("X' * X").unwrap_err().to_string().contains("overflow"));
+}
+
+#[test]
 fn strict_regroups_only_what_cannot_round() {
     let strict = Options { strict: true, ..Options::default() };
     let text = "input matrix A[n, n]; input vector x[n] in [-9, 9] is whole; output r = A * A * A * x;";

@@ -54,6 +54,13 @@ fn only_proved_checks_are_dropped() {
 }
 
 #[test]
+fn a_failure_that_a_proof_rests_on_is_not_removed() {
+    let text = "input int k = 1000000000; input vector v[4] = {1, 2, 3, 4}; \
+        if k < 0 || k > 3 { if sqrt(-1 - abs(f64(k))) > 1 { assert(k != 2); } } output r = v[k];";
+    every_mode().for_each(|options| assert!(run(text, &Inputs::new(), &options).is_err()));
+}
+
+#[test]
 fn a_range_proves_definiteness() {
     let text =
         "input matrix X[m, n]; input scalar t in [-5, 5]; let K = X' * X + exp(t) * identity(n); output K;";

@@ -124,6 +124,8 @@ pub(super) fn drop_proved(function: &mut Function, ranges: &Ranges, log: &mut Lo
         region.body.retain(|instr| {
             let demands = ranges
                 .operands(instr)
+                // An operand that has no value fails before it gets here, but only if it stays in use.
+                .filter(|found| !found.iter().any(|range| range.is_empty()))
                 .map_or(Vec::new(), |found| demands(instr, found, values, &definitions));
             if demands.is_empty() || !demands.iter().all(|demand| demand.passes) {
                 return true;

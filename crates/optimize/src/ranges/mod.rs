@@ -17,10 +17,13 @@ pub use names::{NamedRange, named_ranges};
 pub(crate) use regroup::regroup_exact_chains;
 
 use crate::Checks;
+use crate::dead_code::sweep;
+use crate::definitions::Effects;
 use crate::report::Log;
 use flow::Evidence;
 use ir::ops::Fact;
 use ir::{Builder, Element, Function, Instr, Op, Program, Range, Region};
+use rustc_hash::FxHashSet;
 use std::mem::take;
 
 fn contains(program: &Program, wanted: impl Fn(&Instr) -> bool) -> bool {
@@ -42,7 +45,7 @@ pub fn resolve_bounds(program: &mut Program) {
         }
         let tables = Ranges::of_program(program, Evidence::Text);
         for (id, function) in &mut program.functions {
-            let (mut waiting, values) = (rustc_hash::FxHashSet::default(), &function.values);
+            let (mut waiting, values) = (FxHashSet::default(), &function.values);
             function.region.walk_mut(&mut |instr| {
                 let waits = instr.args.iter().any(|arg| waiting.contains(arg));
                 match instr.op {
@@ -127,6 +130,16 @@ pub(crate) fn exploit(program: &mut Program, checks: Checks, optimizes: bool, lo
             products::narrow_products(function, &tables[id], log);
         }
     }
+}
+
+/// Removes what only a dropped check or a replaced product used. What may fail stays, since proofs may rest on that.
+pub(crate) fn sweep_orphans(function: &mut Function, effects: &Effects) {
+    let mut fallible = FxHashSet::default();
+    function.region.walk(&mut |instr| {
+        let may_fail = instr.may_fail(&function.values) && !function.values.is_infallible(instr.id);
+        fallible.extend(may_fail.then_some(instr.id));
+    });
+    sweep(function, effects, &|instr| !fallible.contains(&instr.id));
 }
 
 /// Follows each instruction by a check that its results lie in their inferred ranges.

@@ -27,31 +27,33 @@ pub(super) fn narrow_products(function: &mut Function, ranges: &Ranges, log: &mu
     function.values = builder.values;
 }
 
-/// The integers that a value was converted from without loss, or else the value itself.
+/// The integers that a value was converted from, or else the value itself. Only a real's rounding can differ.
 fn as_stored(value: Value, values: &Values, definitions: &Definitions) -> Value {
     let node = definitions.get(definitions.original(value)).filter(|node| node.op == Op::Convert);
-    let source = node
-        .map(|node| node.args[0])
-        .filter(|&source| values[value].element.holds_all(values[source].element));
-    source.filter(|&source| values[source].element.integer().is_some()).unwrap_or(value)
+    let Some(source) = node.map(|node| node.args[0]) else { return value };
+    let (from, to) = (values[source].element, values[value].element);
+    if from.is_integer() && (to.is_real() || to.holds_all(from)) {
+        as_stored(source, values, definitions)
+    } else {
+        value
+    }
 }
 
 /// Checking the integers spares converting them.
 fn check_as_stored(instr: &mut Instr, fact: Fact, values: &Values, definitions: &Definitions) {
     let stored = as_stored(instr.args[0], values, definitions);
-    let (element, size) = (values[instr.args[0]].element, values[stored].element.storage().size());
+    let (element, own) = (values[instr.args[0]].element, values[stored].element);
+    let is_single = |&bound: &Value| {
+        definitions.constant(bound).is_some_and(|it| f64::from(it.number(0) as f32) == it.number(0))
+    };
     let has_same_verdict = match fact {
-        // An f32 is compared with rounded bounds.
+        // An integer is compared as an f64, and an f32 with rounded bounds.
         Fact::Range | Fact::Bounds => {
-            element == Element::F64
-                || instr.args[1..].iter().all(|&bound| {
-                    definitions
-                        .constant(bound)
-                        .is_some_and(|it| f64::from(it.number(0) as f32) == it.number(0))
-                })
+            element != Element::F32 || (element.holds_all(own) && instr.args[1..].iter().all(is_single))
         }
+        Fact::Whole => true,
         // Integers this small that differ at all differ by more than rounding.
-        Fact::Symmetric => 4 * size <= element.storage().size(),
+        Fact::Symmetric => 4 * own.storage().size() <= element.storage().size(),
         _ => false,
     };
     if has_same_verdict {
