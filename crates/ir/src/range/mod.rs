@@ -90,7 +90,7 @@ impl Range {
     }
 
     pub fn magnitude(self) -> f64 {
-        (-self.low).max(self.high).max(0.0)
+        (-self.low).max(self.high).max(0.0).abs()
     }
 
     pub fn is_finite(self) -> bool {

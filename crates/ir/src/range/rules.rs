@@ -57,7 +57,8 @@ pub(crate) fn negate(a: Range, _: Range, _: Element) -> Range {
 }
 
 pub(crate) fn abs(a: Range, _: Range, _: Element) -> Range {
-    Range { low: a.low.max(-a.high).max(0.0), high: a.magnitude(), ..a }
+    // `max` may give either zero, and a power tells them apart.
+    Range { low: a.low.max(-a.high).max(0.0).abs(), high: a.magnitude(), ..a }
 }
 
 pub(crate) fn multiply(a: Range, b: Range, _: Element) -> Range {
@@ -78,7 +79,11 @@ pub(crate) fn divide(a: Range, b: Range, _: Element) -> Range {
         return Range { may_be_nan: a.contains(0.0) || (is_unbounded(a) && is_unbounded(b)), ..Range::ANY };
     }
     let power_of_two = b.constant().map(f64::abs).filter(|&size| size == b.resolution);
-    corners(a, b, |a, b| a / b).with_resolution(power_of_two.map_or(0.0, |size| a.resolution / size))
+    // Between two corners that are inf / inf lie finite numbers, which give 0.
+    let zero = if is_unbounded(a) && is_unbounded(b) { Range::point(0.0) } else { Range::EMPTY };
+    corners(a, b, |a, b| a / b)
+        .join(zero)
+        .with_resolution(power_of_two.map_or(0.0, |size| a.resolution / size))
 }
 
 pub(crate) fn power(a: Range, b: Range, element: Element) -> Range {

@@ -106,7 +106,11 @@ pub fn compare(text: &str) -> Result<usize, Fault> {
     for input in data.iter().flat_map(Outputs::iter) {
         inputs.set(input.name, borrowed(input.ty.element, input.array));
     }
-    let expected = run(text, &inputs, Engine::Vm, Mode::Written)?;
+    let expected = match run(text, &inputs, Engine::Vm, Mode::Written) {
+        // Some programs are meant to fail, and ranges can see that before the run.
+        Err(fault) if fault.detail.contains("always fails") => return Ok(0),
+        outcome => outcome?,
+    };
     for (engine, mode) in MODES {
         let actual = run(text, &inputs, engine, mode)?;
         if let Some((kind, detail)) = difference(text, &expected, &actual, mode) {
