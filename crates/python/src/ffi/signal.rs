@@ -1,15 +1,15 @@
 //! Ctrl-C during a run.
 //!
-//! Python's handler only notes a signal for its interpreter, which is not running. So for the length of a run
-//! on the main thread, a handler of ours sets the flag that compiled loops poll, and then calls Python's.
-//! It is put in anew for each run, because notebooks and asyncio replace the handler all the time.
+//! Python's handler only notes a signal for its interpreter, which is not running. So a handler of ours calls
+//! Python's, and then sets the flag that compiled loops poll. Each run on the main thread sees that it is in
+//! place, because notebooks and asyncio put Python's back all the time.
 
 use libc::{SA_SIGINFO, SIG_DFL, SIG_IGN, SIGINT, c_int, sigaction};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 static INTERRUPT: AtomicBool = AtomicBool::new(false);
-/// The address of the handler that ours replaced.
+/// The address of the handler that ours replaces.
 static NEXT: AtomicUsize = AtomicUsize::new(SIG_DFL);
 static MAIN_THREAD: AtomicUsize = AtomicUsize::new(0);
 
@@ -39,30 +39,19 @@ fn exchange(action: Option<&sigaction>) -> sigaction {
 
 /// Gives `run` a flag that Ctrl-C sets, if Python would handle it on this thread.
 pub fn watching_ctrl_c<R>(run: impl FnOnce(&AtomicBool) -> R) -> R {
-    struct Restore(sigaction);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            let found = exchange(Some(&self.0));
-            // Python code that a `print` ran has chosen another handler.
-            if found.sa_sigaction != note as Handler as usize {
-                exchange(Some(&found));
-            }
-        }
-    }
     // SAFETY: this has no preconditions.
     if unsafe { libc::pthread_self() } as usize != MAIN_THREAD.load(SeqCst) {
         return run(&AtomicBool::new(false));
     }
-    let (theirs, ours) = (exchange(None), note as Handler as usize);
-    if theirs.sa_sigaction == ours {
-        return run(&INTERRUPT);
+    let (found, ours) = (exchange(None), note as Handler as usize);
+    let handler = found.sa_sigaction;
+    if ![ours, SIG_DFL, SIG_IGN].contains(&handler) && found.sa_flags & SA_SIGINFO == 0 {
+        // Only the first handler is ever replaced: a later one may call ours, and they would call each other.
+        _ = NEXT.compare_exchange(SIG_DFL, handler, SeqCst, SeqCst);
+        if NEXT.load(SeqCst) == handler {
+            exchange(Some(&sigaction { sa_sigaction: ours, ..found }));
+        }
     }
-    if [SIG_DFL, SIG_IGN].contains(&theirs.sa_sigaction) || theirs.sa_flags & SA_SIGINFO != 0 {
-        return run(&AtomicBool::new(false));
-    }
-    NEXT.store(theirs.sa_sigaction, SeqCst);
     INTERRUPT.store(false, SeqCst);
-    exchange(Some(&sigaction { sa_sigaction: ours, ..theirs }));
-    let _restore = Restore(theirs);
     run(&INTERRUPT)
 }
