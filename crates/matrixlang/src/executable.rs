@@ -21,6 +21,7 @@ use syntax::{Diagnostic, Phase, Span};
 type Failure = Box<Diagnostic>;
 
 enum Code {
+    #[cfg(not(target_family = "wasm"))]
     Native(Box<native::Executable>),
     Vm(vm::Code),
 }
@@ -49,6 +50,9 @@ impl Plan {
         let options = &self.options;
         let code = match options.engine {
             Engine::Vm => Code::Vm(self.stack_code()),
+            #[cfg(target_family = "wasm")]
+            Engine::Native => Code::Vm(self.stack_code()),
+            #[cfg(not(target_family = "wasm"))]
             Engine::Native => {
                 let exact = options.strict || options.passes == Passes::NONE;
                 let asked = native::Options { exact, profile: options.profile };
@@ -83,6 +87,7 @@ impl Executable {
         interrupt: &AtomicBool,
     ) -> Result<Outputs, Error> {
         self.with_buffers(inputs, |inputs, outputs| match &self.code {
+            #[cfg(not(target_family = "wasm"))]
             Code::Native(code) => code.run(inputs, outputs, out, interrupt),
             Code::Vm(code) => code.run(inputs, outputs, out, interrupt),
         })
@@ -107,6 +112,7 @@ impl Executable {
                 Ok(())
             })?;
         }
+        #[cfg(not(target_family = "wasm"))]
         if let Code::Native(code) = &self.code {
             code.take_profile()
                 .into_iter()
@@ -129,6 +135,7 @@ impl Executable {
         out: &mut dyn Write,
         observe: &mut dyn FnMut(&vm::Step, &mut dyn Write) -> io::Result<()>,
     ) -> Result<Outputs, Error> {
+        #[cfg_attr(target_family = "wasm", allow(irrefutable_let_patterns))]
         let Code::Vm(code) = &self.code else { return self.run(inputs, out) };
         self.with_buffers(inputs, |inputs, outputs| {
             code.run_observed(inputs, outputs, out, &AtomicBool::new(false), observe)

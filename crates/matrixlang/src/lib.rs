@@ -19,6 +19,9 @@
 //! Tools that show the work take the stages one at a time:
 //! [`Parsed`], [`Analysis`], [`Program`], [`Bound`], [`Plan`], [`Executable`].
 
+// Some private parts serve only the modules that WebAssembly lacks.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
 mod analysis;
 mod bind;
 mod bundle;
@@ -26,7 +29,9 @@ mod call;
 mod data;
 mod error;
 mod executable;
+#[cfg(not(target_family = "wasm"))]
 mod export;
+#[cfg(not(target_family = "wasm"))]
 pub mod files;
 mod host;
 mod parsed;
@@ -46,6 +51,7 @@ pub use check::{Callable, Parts};
 pub use data::{Data, Dtype, Number, Order};
 pub use error::{Diagnostics, Error};
 pub use executable::{Executable, LineTime};
+#[cfg(not(target_family = "wasm"))]
 pub use export::CSource;
 pub use ir::{Element, Type};
 pub use optimize::{Checks, Passes};

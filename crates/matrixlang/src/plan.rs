@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
-    /// Machine code.
+    /// Machine code. WebAssembly has none, and takes the stack machine instead.
     #[default]
     Native,
     /// The stack machine.

@@ -7,6 +7,9 @@ const STACK_BYTES: usize = 512 << 20;
 
 /// Every stage does this itself; a caller that runs several saves each from mapping its own stack.
 pub fn with_deep_stack<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_family = "wasm")]
+    return work();
+    #[cfg(not(target_family = "wasm"))]
     stacker::maybe_grow(STACK_BYTES / 8 * 7, STACK_BYTES, work)
 }
 

@@ -108,7 +108,11 @@ fn svd_normalized(
 }
 
 fn parallelism(size: usize) -> Par {
-    if size < LEAST_THREADED || parallel::threads() == 1 { Par::Seq } else { Par::rayon(parallel::threads()) }
+    match if size < LEAST_THREADED { 1 } else { parallel::threads() } {
+        #[cfg(not(target_family = "wasm"))]
+        threads @ 2.. => Par::rayon(threads),
+        _ => Par::Seq,
+    }
 }
 
 /// faer aligns the columns of its own matrices, so its results cannot depend on where ours lie.
