@@ -97,3 +97,12 @@ fn a_range_too_large_for_f32_is_a_warning() {
         assert!(!warnings(text).contains("overflow"), "{text}");
     }
 }
+
+#[test]
+fn the_table_shows_a_declared_range_and_keeps_the_operand_of_an_assertion() {
+    let text = "input scalar x in [-2, 3]; let square = x * x; output safe = assertbounds(0, 4, square);";
+    let table = program(text).unwrap().sketch(&Inputs::new()).unwrap().ranges();
+    for (name, range) in [("x ", "[-2, 3]"), ("square ", "[0, 9]"), ("safe ", "[0, 4]")] {
+        assert!(table.lines().any(|line| line.starts_with(name) && line.contains(range)), "{table}");
+    }
+}

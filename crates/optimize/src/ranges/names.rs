@@ -27,7 +27,12 @@ pub fn named_ranges(program: &Program, stored: &[Element]) -> Vec<NamedRange> {
         let (mut values, mut unchecked) = (function.region.params.clone(), FxHashSet::default());
         function.region.walk(&mut |instr| {
             values.extend(instr.results.iter().chain(instr.regions.iter().flat_map(|region| &region.params)));
-            unchecked.extend(instr.args.first().copied().filter(|_| matches!(instr.op, Op::Assume(_))));
+            // A declared fact hands the name on to the checked value; an assertion leaves its operand as it is.
+            if matches!(instr.op, Op::Assume(_))
+                && function.values.name(instr.args[0]) == function.values.name(instr.result())
+            {
+                unchecked.insert(instr.args[0]);
+            }
         });
         let mut places = FxHashMap::default();
         for value in values.into_iter().filter(|value| !unchecked.contains(value)) {
