@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Time loading 100 MB of CSV, beside numpy.loadtxt, and measure the memory that it takes."""
 
-import argparse
 import math
 import os
 import subprocess
@@ -9,6 +8,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from markdown import table, times
 
 REPEATS = 3
 COLUMNS = 20
@@ -41,31 +42,24 @@ def measure(*command: str | Path) -> tuple[float, float, list[str]]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, words
 
 
-def compare(matrixc: str, folder: Path, form: str, rows: int) -> bool:
-    """Print one row; return whether the two answers agree."""
-    table, program = folder / "X.csv", folder / "load.mx"
+def compare(matrixc: str, folder: Path, form: str, rows: int) -> list[str]:
+    data, program = folder / "X.csv", folder / "load.mx"
     program.write_text(PROGRAM)
-    subprocess.run([sys.executable, "-c", SAVE, table, str(rows), form], check=True)
-    peer = [measure(sys.executable, "-c", LOAD, table)[2] for _ in range(REPEATS)]
+    subprocess.run([sys.executable, "-c", SAVE, data, str(rows), form], check=True)
+    peer = [measure(sys.executable, "-c", LOAD, data)[2] for _ in range(REPEATS)]
     theirs = min(float(words[0]) for words in peer)
-    ours, peak, words = min(measure(matrixc, "run", program, "--in", f"X={table}") for _ in range(REPEATS))
-    agrees = math.isclose(float(words[-1]), float(peer[0][1]), rel_tol=1e-5)
-    verdict = f"=> {theirs / ours:.1f}x" if agrees else "WRONG"
-    print(
-        f"csv {form}, {table.stat().st_size / 1e6:.0f} MB: loadtxt {theirs:.2f} s, matrixc {ours:.2f} s"
-        f" and {peak:.0f} MB for an array of {rows * COLUMNS * 8 / 1e6:.0f} MB  {verdict}"
-    )
-    return agrees
+    ours, peak, words = min(measure(matrixc, "run", program, "--in", f"X={data}") for _ in range(REPEATS))
+    if not math.isclose(float(words[-1]), float(peer[0][1]), rel_tol=1e-5):
+        sys.exit(f"matrixc and numpy.loadtxt read {form} differently")
+    memory = [f"{rows * COLUMNS * 8 / 1e6:.0f} MB", f"{peak:.0f} MB"]
+    return [f"`{form}`", f"{theirs:.2f} s", f"{ours:.2f} s", times(theirs / ours), *memory]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("matrixc", help="the executable to time")
-    matrixc = parser.parse_args().matrixc
+def report(matrixc: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        verdicts = [compare(matrixc, Path(folder), form, rows) for form, rows in ROWS.items()]
-    return 0 if all(verdicts) else 1
+        rows = [compare(matrixc, Path(folder), form, count) for form, count in ROWS.items()]
+    return table(["Digits", "`numpy.loadtxt`", "`matrixc`", "Lead", "The array", "Our peak memory"], rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    print(report(sys.argv[1]))

@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
-"""Time what the array workloads hide: function calls, beside Rust's, and a whole short process."""
+"""Time what the array workloads hide: function calls, a whole short process, and compiling long programs."""
 
-import argparse
-import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from contenders import Disagreement, bench, best_time
+from markdown import milliseconds, table, times
 
 HERE = Path(__file__).parent
 
@@ -16,38 +16,51 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
 
 
-def best_wall_time(*command: str | Path) -> float:
-    times = []
-    for _ in range(200):
-        start = time.perf_counter()
-        output_of(*command)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def recursion(matrixc: str, scratch: Path) -> list[str]:
+    program, peer = HERE / "recursion" / "fib.bagl", scratch / "fib"
+    subprocess.run(["rustc", "-O", program.with_suffix(".rs"), "-o", peer], check=True)
+    value, seconds = output_of(peer).split()
+    if output_of(matrixc, "run", program).strip() != value:
+        raise Disagreement("fib.bagl differs from fib.rs")
+    ours, theirs = bench(matrixc, program).run, float(seconds)
+    beside = f"`rustc -O`: {milliseconds(theirs)}; ours takes {times(ours / theirs)} as long"
+    return ["Doubly recursive Fibonacci of 29", milliseconds(ours), beside]
 
 
-def compare_recursion(matrixc: str) -> bool:
-    """Print the row for fib.bagl; return whether the two answers agree."""
-    program = HERE / "recursion" / "fib.bagl"
+def startup(matrixc: str) -> list[str]:
+    idle = best_time(lambda: output_of(matrixc, "--version"), 0.5)
+    working = best_time(lambda: output_of(matrixc, "run", HERE / "startup.mx"), 0.5)
+    return [
+        "The whole process of a ten-line program",
+        milliseconds(working),
+        f"`--version`: {milliseconds(idle)}",
+    ]
+
+
+def compile_time(matrixc: str, lines: int, scratch: Path) -> float:
+    """Each line needs the one before, and the first an input, so that none is folded or dropped."""
+    steps = ["v = tanh(A * v) .+ {};", "s += sum(v .* v) / ({} + s * s);", "v -= {} * s / (1 + s * s) * v;"]
+    body = [steps[line % len(steps)].format(1 / (line + 2)) for line in range(lines - 2)]
+    first = "input matrix A[3, 3] = {{1, 0, 2}, {0, 3, 1}, {2, 1, 0}}; vector v = A[0, :]; scalar s;"
+    program = scratch / "long.mx"
+    program.write_text("\n".join([first, *body, "output v; output s;"]))
+    return bench(matrixc, program).compile
+
+
+def compiling(matrixc: str, scratch: Path) -> list[str]:
+    short, long = (compile_time(matrixc, lines, scratch) for lines in (500, 5000))
+    return [
+        "Compiling 5,000 lines of small matrix arithmetic",
+        milliseconds(long),
+        f"500 lines: {milliseconds(short)}",
+    ]
+
+
+def report(matrixc: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        peer = Path(folder) / "fib"
-        subprocess.run(["rustc", "-O", program.with_suffix(".rs"), "-o", peer], check=True)
-        value, seconds = output_of(peer).split()
-    ours = min(json.loads(output_of(matrixc, "bench", program, "--json"))["run_seconds"])
-    agrees = output_of(matrixc, "run", program).strip() == value
-    verdict = f"=> {ours / float(seconds):.2f} times Rust's time" if agrees else "WRONG"
-    print(f"recursion/fib: rustc {float(seconds) * 1e3:.3g} ms, matrixc {ours * 1e3:.3g} ms  {verdict}")
-    return agrees
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("matrixc", help="the executable to time")
-    matrixc = parser.parse_args().matrixc
-    agrees = compare_recursion(matrixc)
-    idle, working = best_wall_time(matrixc, "--version"), best_wall_time(matrixc, "run", HERE / "startup.mx")
-    print(f"startup: --version {idle * 1e3:.2f} ms, a ten-line program {working * 1e3:.2f} ms")
-    return 0 if agrees else 1
+        rows = [recursion(matrixc, Path(folder)), startup(matrixc), compiling(matrixc, Path(folder))]
+    return table(["What", "ms", "Beside"], rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    print(report(sys.argv[1]))

@@ -25,3 +25,8 @@ def with_numba(start, steps):
                 V[i, j] = 0.25 * (U[i - 1, j] + U[i + 1, j] + U[i, j - 1] + U[i, j + 1])
         U, V = V, U
     return (U,)
+
+
+def least(r: int, c: int, steps: int) -> dict[str, object]:
+    """Three sums and a product for each inner point and step; tiles in time could read the grid once."""
+    return {"operations": 4 * (r - 2) * (c - 2) * steps, "bytes": 16 * r * c}

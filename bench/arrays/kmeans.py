@@ -23,3 +23,8 @@ def with_numba(X, C):
             best = min(best, distance)
         total += best
     return (total,)
+
+
+def least(m: int, d: int, k: int) -> dict[str, object]:
+    """A difference and a multiply-add for each point, centre and coordinate."""
+    return {"operations": 3 * m * k * d, "bytes": 8 * m * d}

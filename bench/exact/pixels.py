@@ -11,3 +11,8 @@ def inputs(rng, m, n):
 def as_written(xp, X):
     X = X.astype(xp.float64)
     return {"G": X.T @ X}
+
+
+def least(m: int, n: int) -> dict[str, object]:
+    """Half a product of bytes."""
+    return {"arithmetic": "8-bit", "operations": m * n * n, "bytes": m * n + 8 * n * n}

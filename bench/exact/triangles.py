@@ -16,3 +16,8 @@ def as_written(xp, A):
 def by_hand(A):
     A = A.astype(np.float32)
     return {"triangles": ((A.T @ A) * A).sum(dtype=np.float64) / 6}
+
+
+def least(n: int) -> dict[str, object]:
+    """One multiply-add of bits for each set of three vertices."""
+    return {"arithmetic": "1-bit", "operations": n**3 / 3, "bytes": n * n}

@@ -41,3 +41,12 @@ def with_eigen(lib, angles, length, twist, offset):
     sizes = map(ctypes.c_long, angles.shape)
     lib.run(angles.ctypes, *sizes, length.ctypes, twist.ctypes, offset.ctypes, position.ctypes)
     return {"position": position}
+
+
+def least(poses: int, joints: int) -> dict[str, object]:
+    """A sine, a cosine and two plane rotations with offsets carry the tool's point through a joint."""
+    return {
+        "operations": 14 * poses * joints,
+        "functions": 2 * poses * joints,
+        "bytes": 8 * poses * (joints + 3),
+    }

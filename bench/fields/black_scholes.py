@@ -40,3 +40,8 @@ def with_numba(spot, strike, years, sigma, rate):
         call[i] = 0.5 * (spot[i] * (1 + first) - discounted * (1 + second))
         put[i] = call[i] - spot[i] + discounted
     return call, put
+
+
+def least(n: int) -> dict[str, object]:
+    """Each option takes a log, an exp, two erf and twenty operations, on four inputs and two outputs."""
+    return {"operations": 20 * n, "functions": 4 * n, "bytes": 48 * n}

@@ -23,3 +23,8 @@ def with_numba(x, h):
             for i in range(len(part)):
                 part[i] += tap * samples[i]
     return (y,)
+
+
+def least(n: int, taps: int) -> dict[str, object]:
+    """A multiply-add for each sample and tap."""
+    return {"arithmetic": "f32", "operations": 2 * n * taps, "bytes": 8 * n}

@@ -39,3 +39,8 @@ def with_numba(image):
                     xx, yy, xy = xx + x * x, yy + y * y, xy + x * y
             response[i, j] = xx * yy - xy * xy - np.float32(0.04) * (xx + yy) * (xx + yy)
     return (response,)
+
+
+def least(r: int, c: int) -> dict[str, object]:
+    """With separable filters, a pixel takes 8 operations for gradients, 15 for windows and 7 to respond."""
+    return {"arithmetic": "f32", "operations": 30 * r * c, "bytes": 8 * r * c}

@@ -55,3 +55,8 @@ def with_numba(X, mu, var, weight):
             mean[j, c] = whole[j, c] / whole[j, 2 * d]
             spread[j, c] = whole[j, d + c] / whole[j, 2 * d] - mean[j, c] ** 2
     return likelihood, whole[:, 2 * d] / m, mean, spread
+
+
+def least(m: int, d: int, k: int) -> dict[str, object]:
+    """For each sample and component, one exp and four operations a coordinate in each half of the step."""
+    return {"operations": m * k * (8 * d + 5), "functions": m * (k + 1), "bytes": 8 * m * d}

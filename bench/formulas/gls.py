@@ -19,3 +19,8 @@ def by_hand(S, X, y):
     Zt = blas.dtrsm(1.0, L, X.T, side=1, lower=1, trans_a=1)
     u = blas.dtrsv(L, y, lower=1)
     return {"b": lapack.dposv(blas.dsyrk(1.0, Zt), blas.dgemv(1.0, Zt, u), overwrite_a=1)[1]}
+
+
+def least(m: int, n: int) -> dict[str, object]:
+    """Cholesky of S, one triangular solve, half a product and a small Cholesky."""
+    return {"operations": m**3 / 3 + m * m * n + m * n * n + n**3 / 3, "bytes": 8 * m * (m + n)}

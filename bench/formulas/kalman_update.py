@@ -32,3 +32,8 @@ def by_hand(P, H, R, x, z):
     innovation = blas.dtrsv(L, blas.dgemv(-1.0, H.T, x, 1.0, z, trans=1), lower=1)
     upper = blas.dsyrk(-1.0, W, 1.0, P.T)
     return {"x_next": blas.dgemv(1.0, W, innovation, 1.0, x), "P_next": np.triu(upper) + np.triu(upper, 1).T}
+
+
+def least(n: int, m: int) -> dict[str, object]:
+    """P H', half of H times that, Cholesky, one triangular solve and half of the update."""
+    return {"operations": 3 * n * n * m + 2 * m * m * n + m**3 / 3, "bytes": 8 * (2 * n * n + m * n + m * m)}

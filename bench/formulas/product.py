@@ -7,3 +7,8 @@ def inputs(rng, m, k, n):
 
 def as_written(xp, A, B):
     return {"C": A @ B}
+
+
+def least(m: int, k: int, n: int) -> dict[str, object]:
+    """One multiply-add for each triple of indices."""
+    return {"operations": 2 * m * k * n, "bytes": 8 * (m * k + k * n + m * n)}

@@ -16,3 +16,8 @@ def by_hand(X, y, **given):
     gram = blas.dsyrk(1.0, X.T)
     gram[np.diag_indices_from(gram)] += given["lambda"]
     return {"w": lapack.dposv(gram, blas.dgemv(1.0, X.T, y), overwrite_a=1)[1]}
+
+
+def least(m: int, n: int) -> dict[str, object]:
+    """Half of X'X, X'y and Cholesky."""
+    return {"operations": m * n * n + 2 * m * n + n**3 / 3, "bytes": 8 * m * (n + 1)}

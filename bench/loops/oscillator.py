@@ -30,3 +30,8 @@ def with_eigen(lib, start, mu, steps):
     s = start.copy()
     lib.run(s.ctypes, ctypes.c_double(mu), ctypes.c_long(steps))
     return {"s": s}
+
+
+def least(steps: int) -> dict[str, object]:
+    """In each of four stages, x and y wait for one another through five multiply-adds every two stages."""
+    return {"operations": 50 * steps, "cores": 1, "chain": 10 * steps, "bytes": 32}

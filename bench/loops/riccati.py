@@ -27,3 +27,8 @@ def with_eigen(lib, A, B, horizon):
     K, P = np.empty((4, 12), order="F"), np.empty((12, 12), order="F")
     lib.run(A.ctypes, B.ctypes, ctypes.c_long(horizon), K.ctypes, P.ctypes)
     return {"K": K, "P": P}
+
+
+def least(horizon: int) -> dict[str, object]:
+    """Each step needs P A, P B, B'PA, halves of B'PB, A'PA and the update, and one triangular solve."""
+    return {"operations": (3 * 12**3 + 5 * 12 * 12 * 4 + 2 * 12 * 4 * 4) * horizon, "cores": 1, "bytes": 3072}

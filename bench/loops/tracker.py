@@ -28,3 +28,8 @@ def with_eigen(lib, Z, dt):
     x, P = np.empty(6), np.empty((6, 6), order="F")
     lib.run(Z.ctypes, ctypes.c_long(len(Z)), ctypes.c_double(dt), x.ctypes, P.ctypes)
     return {"x": x, "P": P}
+
+
+def least(steps: int) -> dict[str, object]:
+    """P is three 2x2 blocks, each a chain of four multiply-adds and a division, which takes three more."""
+    return {"operations": 66 * steps, "cores": 1, "chain": 7 * steps, "bytes": 24 * steps}

@@ -46,3 +46,8 @@ def with_numba(returns, weights):
         for p in range(count):
             squares[p] += (daily[t, p] - mean[p]) ** 2
     return 252**0.5 * mean / np.sqrt(squares / days), drawdown
+
+
+def least(days: int, assets: int, portfolios: int) -> dict[str, object]:
+    """One product, whose elements each take nine more operations and need not be stored."""
+    return {"operations": days * portfolios * (2 * assets + 9), "bytes": 8 * assets * (days + portfolios)}

@@ -27,3 +27,8 @@ def with_numba(raw, colour):
             dark = toned <= f32(0.0031308)
             srgb[i, c] = f32(12.92) * toned if dark else f32(1.055) * toned ** f32(1 / 2.4) - f32(0.055)
     return (srgb,)
+
+
+def least(pixels: int) -> dict[str, object]:
+    """Each pixel takes 36 operations and three powers, each a log and an exp."""
+    return {"arithmetic": "f32", "operations": 36 * pixels, "functions": 6 * pixels, "bytes": 24 * pixels}

@@ -42,3 +42,8 @@ def with_eigen(lib, far, heard, taps):
     w, residual = np.zeros(taps), np.empty(len(far) - taps + 1)
     lib.run(far.ctypes, heard.ctypes, ctypes.c_long(len(far)), ctypes.c_long(taps), w.ctypes, residual.ctypes)
     return {"w": w, "residual": residual}
+
+
+def least(n: int, taps: int) -> dict[str, object]:
+    """Each sample waits for three multiply-adds and a tree of sums, whose levels take half as long."""
+    return {"operations": 4 * n * taps, "cores": 1, "chain": n * (3 + taps.bit_length() / 2), "bytes": 24 * n}

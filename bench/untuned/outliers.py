@@ -21,3 +21,8 @@ def with_eigen(lib, X, threshold):
     distance = np.empty(len(X))
     lib.run(X.ctypes, *map(ctypes.c_long, X.shape), distance.ctypes)
     return {"distance": distance, "flagged": np.count_nonzero(distance > threshold)}
+
+
+def least(m: int, d: int) -> dict[str, object]:
+    """One pass over X for half a product, and one for a triangular solve and the rows' norms."""
+    return {"operations": m * d * (2 * d + 5), "bytes": 8 * m * d, "passes": 2}

@@ -43,3 +43,8 @@ def with_numba(poses, beacons, ranges):
         sum_x += weight[i] * x[i]
         sum_y += weight[i] * y[i]
     return weight * np.float32(1 / total), np.array([sum_x / total, sum_y / total])
+
+
+def least(n: int, k: int) -> dict[str, object]:
+    """A sine, a cosine and one exp for each particle, and nine operations for each beacon."""
+    return {"arithmetic": "f32", "operations": n * (9 * k + 12), "functions": 3 * n, "bytes": 16 * n}
