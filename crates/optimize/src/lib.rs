@@ -18,6 +18,7 @@ mod report;
 mod rules;
 mod scoped;
 mod simplify;
+mod stencil;
 
 pub use cost::cost;
 pub use derive::{derive, has_derivatives};
@@ -103,6 +104,11 @@ pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, op
         pipeline.run("hoist", |function, log| hoist::hoist(function, effects, options.strict, Some(log)));
     }
     sweep(&mut pipeline);
+    if passes == Passes::ALL && !options.strict && stencil::has_slice_updates(pipeline.program) {
+        pipeline.run("stencil", stencil::join_updates);
+        simplify(&mut pipeline);
+        sweep(&mut pipeline);
+    }
     if passes.algebraic || options.checks != Checks::Declared {
         pipeline.run_on_all("ranges", |program, log| {
             ranges::exploit(program, options.checks, passes.algebraic, log);

@@ -5,7 +5,7 @@ use matrixlang::Inputs;
 
 /// Each program has one output.
 #[track_caller]
-fn gives(cases: &[(&str, &[f64])]) {
+pub fn gives(cases: &[(&str, &[f64])]) {
     for (text, expected) in cases {
         for outcome in runs(text, &Inputs::new()) {
             let (outputs, _) = outcome.unwrap_or_else(|message| panic!("{text}\n{message}"));

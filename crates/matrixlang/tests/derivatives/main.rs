@@ -2,6 +2,7 @@
 
 mod control;
 mod edges;
+mod long;
 mod random;
 mod rules;
 

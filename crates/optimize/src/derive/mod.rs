@@ -10,6 +10,7 @@
 mod activity;
 mod batch;
 mod calls;
+mod checkpoints;
 mod choice;
 mod closures;
 mod copies;
@@ -18,6 +19,7 @@ mod forward;
 mod jacobian;
 mod matrix;
 mod passes;
+mod records;
 mod residuals;
 mod reverse;
 mod rules;

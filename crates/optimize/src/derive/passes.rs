@@ -1,15 +1,14 @@
 //! Reverse mode through loops and `build`: a `for` that visits the same passes.
-//!
-//! A loop whose length is known keeps its residuals in arrays, and any other on a tape.
 
 use super::Outcome;
 use super::activity::{carried, picked, starts};
 use super::copies::rename;
+use super::records::{Unwinding, stacked};
 use super::residuals::{ASSUMED_TRIPS, Frequencies};
 use super::reverse::Reverse;
 use super::writer::{Change, Writer};
 use ir::ops::{Linear, Primitive};
-use ir::{Element, ExitKind, Instr, Op, Region, Shape, Type, Value};
+use ir::{ExitKind, Instr, Op, Region, Value};
 use std::mem::replace;
 
 /// A smaller outer product is added up in registers.
@@ -41,41 +40,19 @@ impl Reverse<'_, '_> {
         let plan = self.plan(&instr.regions[0], index.as_slice(), &mut backward);
         self.frequencies.here = outer;
 
-        let out = &mut self.deriver.out;
-        let fits_array = |value: &Value| !matches!(out.ty(*value).element, Element::Tape | Element::Closure);
-        let rows = trips.filter(|_| plan.stored.iter().all(fits_array));
-        out.open();
-        let (stores, count) = out.keep_each_pass(&mut instr, &plan.stored, rows);
-        let mut forward = out.take();
-        let range = count.map_or_else(|| [instr.args[0], instr.args[1]], |count| [out.int(0), count]);
-        forward.push(instr);
-
-        let (sums, tape) = (first.len(), stores.first().filter(|_| rows.is_none()));
+        let (out, sums) = (&mut self.deriver.out, first.len());
         for &factor in &backward.exit.values[sums..] {
             let stack = stacked(out.ty(factor), trips.unwrap_or(0));
             first.push(out.zero(stack));
         }
-        first.extend(tape);
         running.extend(out.fresh_like(&first[sums..]));
-        out.open();
-        let mirrored = out.mirrored(pass, range[0], range[1]);
-        let row = out.binary(Primitive::WrappingSubtract, mirrored, range[0]);
-        let (rest, mut restored) = if tape.is_some() {
-            let mut record = out.pop(running[running.len() - 1], &plan.stored);
-            (Some(record.remove(0)), record)
-        } else {
-            let read =
-                |(&store, &like): (&Value, &Value)| out.part_at(store, 0, &[row], out.shape(like).clone());
-            (None, stores.iter().zip(&plan.stored).map(read).collect())
+        backward.params = [vec![pass], running].concat();
+        let spacing = out.spacing(&instr, &plan.stored, &first, outer);
+        let unwinding = Unwinding { plan, backward, sums, origin: index.map(|_| instr.args[0]) };
+        let (forward, results) = match spacing {
+            Some(spacing) => self.deriver.through_checkpoints(instr, spacing, unwinding, &first)?,
+            None => self.deriver.through_records(instr, unwinding, &first)?,
         };
-        restored.extend(index.map(|_| mirrored));
-        let mut next = self.deriver.replay(plan, &restored, backward)?;
-        let out = &mut self.deriver.out;
-        for (factor, &stack) in next.iter_mut().zip(&running).skip(sums) {
-            *factor = out.with_part_at(stack, 0, row, *factor);
-        }
-        next.extend(rest);
-        let results = out.end_for(range, &first, (pass, running), next);
 
         self.resume(&captured, &results[changing.len()..]);
         for (position, factors) in deferred.into_iter().zip(results[sums..].chunks(2)) {
@@ -137,10 +114,6 @@ impl Reverse<'_, '_> {
     }
 }
 
-fn stacked(ty: &Type, rows: usize) -> Type {
-    ty.with_shape(Shape::of_sizes(&[&[rows], &ty.shape.sizes()[..]].concat()))
-}
-
 impl Writer {
     /// A sum of outer products over all passes is one matrix product. Takes such terms out of the exit's
     /// values from `first_sum` on, and adds their factors to the exit. Returns which sum each belongs to.
@@ -174,50 +147,5 @@ impl Writer {
             }
         }
         sums
-    }
-
-    /// Makes the loop keep the values of every pass: in arrays of this many `rows`, or else on a tape.
-    /// Returns those, and the number of passes unless the loop is a `for`.
-    fn keep_each_pass(
-        &mut self,
-        instr: &mut Instr,
-        kept: &[Value],
-        rows: Option<usize>,
-    ) -> (Vec<Value>, Option<Value>) {
-        let mut types: Vec<Type> = match rows {
-            Some(rows) => kept.iter().map(|&value| stacked(self.ty(value), rows)).collect(),
-            None if kept.is_empty() => Vec::new(),
-            None => vec![Type::scalar(Element::Tape)],
-        };
-        let (stores, counts) = (types.len(), instr.op == Op::Loop);
-        types.extend(counts.then(|| Type::scalar(Element::Int)));
-        let (params, mut results) = (self.fresh(&types), self.fresh(&types));
-        instr.args.extend(types.into_iter().map(|ty| self.zero(ty)));
-        instr.results.extend(results.iter().copied());
-
-        let region = &mut instr.regions[0];
-        self.open();
-        if rows.is_some() {
-            let row = self.binary(Primitive::WrappingSubtract, region.params[0], instr.args[0]);
-            region
-                .exit
-                .values
-                .extend(params.iter().zip(kept).map(|(&store, &it)| self.with_part_at(store, 0, row, it)));
-        } else if stores > 0 {
-            region.exit.values.push(self.record(Some(params[0]), kept));
-        }
-        if counts {
-            let one = self.int(1);
-            region.exit.values.push(self.binary(Primitive::WrappingAdd, params[stores], one));
-            let tests =
-                region.body.iter_mut().filter(|instr| instr.op == Op::If).flat_map(|test| &mut test.regions);
-            tests
-                .filter(|side| side.exit.kind != ExitKind::Yield)
-                .for_each(|side| side.exit.values.extend(&params));
-        }
-        region.body.extend(self.take());
-        region.params.extend(params);
-        let count = results.split_off(stores).pop();
-        (results, count)
     }
 }

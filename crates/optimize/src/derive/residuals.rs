@@ -7,14 +7,14 @@ use super::copies::{reads, rename};
 use super::reverse::Reverse;
 use super::writer::Writer;
 use super::{Deriver, Outcome};
-use ir::ops::{Primitive, RealRule};
+use ir::ops::{Linear, Primitive, RealRule};
 use ir::{Element, Instr, Op, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a loop or a recursion of unknown length is taken to run.
 pub(super) const ASSUMED_TRIPS: f64 = 100.0;
 /// Writing an element to memory that no cache holds, and reading it back.
-const STORING: f64 = 6.0;
+pub(super) const STORING: f64 = 6.0;
 const DIVIDING: f64 = 5.0;
 const LIBRARY_FUNCTION: f64 = 20.0;
 
@@ -132,7 +132,7 @@ impl Reverse<'_, '_> {
 }
 
 /// Returns the values that what is left reads.
-fn prune(backward: &mut Region) -> FxHashSet<Value> {
+pub(super) fn prune(backward: &mut Region) -> FxHashSet<Value> {
     let mut needed: FxHashSet<Value> = backward.exit.values.iter().copied().collect();
     backward.body.reverse();
     backward.body.retain(|instr| {
@@ -175,7 +175,7 @@ impl Writer {
     }
 
     /// The cost of running the instruction again, unless it calls something.
-    fn work(&self, instr: &Instr) -> Option<f64> {
+    pub fn work(&self, instr: &Instr) -> Option<f64> {
         let inside = instr.regions.iter().flat_map(|region| &region.body).map(|inner| self.work(inner));
         let inside = inside.sum::<Option<f64>>()?;
         let types = |values: &[Value]| values.iter().map(|&value| self.ty(value)).collect::<Vec<_>>();
@@ -197,6 +197,7 @@ impl Writer {
             Op::Map(primitive) if let Some(RealRule::Library(_)) = primitive.definition().real => {
                 LIBRARY_FUNCTION * elements
             }
+            Op::Linear(Linear::Logdet) => LIBRARY_FUNCTION + instr.op.cost(&args, &results),
             Op::Random(_) => LIBRARY_FUNCTION * elements,
             op => op.cost(&args, &results),
         })
