@@ -36,7 +36,7 @@ pub fn parse_needed(ast: &mut Ast, sources: &mut Sources) -> Option<Module> {
 }
 
 fn needed_text(ast: &Ast) -> String {
-    let expressions = || (0..ast.expression_count() as u32).map(|id| (ExprId(id), &ast[ExprId(id)].kind));
+    let expressions = || ast.expressions().map(|(id, expr)| (id, &expr.kind));
     let callees: FxHashSet<ExprId> = expressions()
         .filter_map(|(_, kind)| if let ExprKind::Call { callee, .. } = kind { Some(*callee) } else { None })
         .collect();

@@ -80,6 +80,20 @@ pub enum Command {
         #[command(flatten)]
         setup: Setup,
     },
+    /// Lay out programs in the standard style, in place
+    Fmt {
+        /// The programs
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Change nothing, and fail if a file would change
+        #[arg(long)]
+        check: bool,
+    },
+    /// Print a script that completes matrixc's arguments in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

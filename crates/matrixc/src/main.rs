@@ -7,6 +7,7 @@ mod arguments;
 mod bench;
 mod build;
 mod console;
+mod format;
 mod inputs;
 mod json;
 mod repl;
@@ -14,7 +15,7 @@ mod run;
 mod stages;
 
 use arguments::{Arguments, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use console::{Console, Failure};
 use matrixlang::{Inputs, Notation, Program};
 use std::io::Write;
@@ -43,6 +44,13 @@ fn dispatch(arguments: Arguments, console: &mut Console) -> Result<(), Failure> 
         (Some(Command::Check { files }), _) => check(&files, console),
         (Some(Command::Bench { file, setup, json }), _) => bench::bench(&file, &setup, json, console),
         (Some(Command::Build { file, output, setup }), _) => build::build(&file, &output, &setup, console),
+        (Some(Command::Fmt { files, check }), _) => format::format(&files, check, console),
+        (Some(Command::Completions { shell }), _) => {
+            // The generator panics if a write fails, as one to a closed pipe does.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "matrixc", &mut script);
+            Ok(console.write_all(&script)?)
+        }
         (None, Some(file)) => {
             stages::show(&file, &arguments.stages, &arguments.setup, &arguments.results, console)
         }

@@ -51,6 +51,11 @@ impl Diagnostics {
         origin.error(Diagnostic::unplaced(Phase::Data, message))
     }
 
+    /// Diagnostics that a tool has found in these sources.
+    pub fn new(list: Vec<Diagnostic>, sources: Sources, notation: Notation) -> Diagnostics {
+        Diagnostics { list, origin: Origin { sources, notation } }
+    }
+
     pub fn list(&self) -> &[Diagnostic] {
         &self.list
     }

@@ -55,7 +55,7 @@ pub use executable::{Executable, LineTime};
 pub use export::CSource;
 pub use ir::{Element, Type};
 pub use optimize::{Checks, Passes};
-pub use parsed::Parsed;
+pub use parsed::{Parsed, notation_of};
 pub use plan::{Engine, Options, Plan};
 pub use program::Program;
 pub use runtime::{Array, Storage};

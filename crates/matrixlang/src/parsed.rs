@@ -145,13 +145,18 @@ impl Parsed {
     }
 }
 
-pub(crate) fn notation_of(path: &Path) -> Notation {
+/// The notation that a file's extension names.
+pub fn notation_of(path: &Path) -> Notation {
     let is_bagl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bagl"));
     if is_bagl { Notation::Bagl } else { Notation::MatrixLang }
 }
 
 /// Bytes that are not UTF-8 become U+FFFD, which the scanner reports unless it is in a comment.
 pub(crate) fn read_source(path: &Path) -> Result<String, String> {
+    read_bytes(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read =
         File::open(path).and_then(|file| match file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes)? {
@@ -159,7 +164,7 @@ pub(crate) fn read_source(path: &Path) -> Result<String, String> {
             _ if bytes.contains(&0) && str::from_utf8(&bytes).is_err() => {
                 Err(io::Error::other("it is not UTF-8 text"))
             }
-            _ => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            _ => Ok(bytes),
         });
     read.map_err(|error| format!("cannot read '{}': {}", path.display(), reason(&error)))
 }

@@ -32,6 +32,10 @@ impl Ast {
         self.exprs.len()
     }
 
+    pub fn expressions(&self) -> impl Iterator<Item = (ExprId, &Expr)> {
+        (0..).map(ExprId).zip(&self.exprs)
+    }
+
     pub(crate) fn get_mut(&mut self, id: ExprId) -> &mut Expr {
         &mut self.exprs[id.0 as usize]
     }

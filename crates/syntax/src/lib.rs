@@ -7,6 +7,7 @@
 
 pub mod ast;
 mod bagl;
+mod comments;
 mod diagnostic;
 mod dump;
 mod label;
@@ -24,6 +25,7 @@ mod token;
 mod walk;
 
 pub use ast::*;
+pub use comments::tokens_and_comments;
 pub use diagnostic::{Diagnostic, Phase, Severity};
 pub use dump::dump_tree;
 pub use label::print_label;

@@ -5,6 +5,7 @@ mod commands;
 mod data;
 mod engines;
 mod export;
+mod format;
 mod repl;
 mod stages;
 mod tables;

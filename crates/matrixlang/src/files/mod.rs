@@ -12,6 +12,9 @@ mod npz;
 mod number;
 mod source;
 mod store;
+mod text;
+
+pub use text::{read_text, replace_text};
 
 use crate::error::reason;
 use crate::{Data, Element, Error, Output, Program, Type};
