@@ -9,12 +9,14 @@ mod builtins;
 mod callable;
 mod infer;
 mod lower;
+mod outline;
 mod prelude;
 mod resolve;
 mod types;
 
 pub use callable::{Callable, Parts, Slot};
 pub use lower::Transcript;
+pub use outline::{Outline, Symbol, SymbolKind};
 
 use infer::Typing;
 use resolve::{BindingKind, Names};

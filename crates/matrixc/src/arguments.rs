@@ -89,6 +89,12 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Serve an editor by the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Changes nothing; some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a script that completes matrixc's arguments in a shell
     Completions {
         /// The shell

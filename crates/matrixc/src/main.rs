@@ -17,7 +17,7 @@ mod stages;
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 use console::{Console, Failure};
-use matrixlang::{Inputs, Notation, Program};
+use matrixlang::{Notation, Program};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -45,6 +45,9 @@ fn dispatch(arguments: Arguments, console: &mut Console) -> Result<(), Failure> 
         (Some(Command::Bench { file, setup, json }), _) => bench::bench(&file, &setup, json, console),
         (Some(Command::Build { file, output, setup }), _) => build::build(&file, &output, &setup, console),
         (Some(Command::Fmt { files, check }), _) => format::format(&files, check, console),
+        (Some(Command::Lsp { .. }), _) => {
+            lsp::serve().map_err(|reason| matrixlang::Error::data(reason).into())
+        }
         (Some(Command::Completions { shell }), _) => {
             // The generator panics if a write fails, as one to a closed pipe does.
             let mut script = Vec::new();
@@ -66,7 +69,7 @@ fn check(files: &[PathBuf], console: &mut Console) -> Result<(), Failure> {
     for file in files {
         let checked = Program::load(file).and_then(|program| {
             console.report(program.warnings());
-            if program.has_open_sizes() { Ok(()) } else { program.sketch(&Inputs::new()).map(drop) }
+            program.rehearse().map(drop)
         });
         if let Err(error) = checked {
             console.report(&error);

@@ -185,6 +185,9 @@ impl Tour<'_> {
         self.section(Stage::Tree, || tree)?;
         self.section(Stage::Symbols, || analysis.symbols())?;
         let (program, seconds) = timed(|| analysis.lower());
+        // Later stages bind the sizes themselves, and may have data for them.
+        let ends_at_check = self.stages.last() == Some(&Stage::Check);
+        let program = program.and_then(|it| if ends_at_check { it.rehearse().map(|_| it) } else { Ok(it) });
         self.section(Stage::Check, || {
             verdict(program.as_ref().map_or_else(|error| error, Program::warnings))
         })?;

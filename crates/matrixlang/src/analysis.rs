@@ -21,8 +21,18 @@ impl Parsed {
     }
 
     pub(crate) fn check_pinned(self, pinned: Vec<(String, i64)>) -> Analysis {
+        let is_whole = !self.diagnostics.iter().any(Diagnostic::is_error);
+        self.check_if(is_whole, pinned)
+    }
+
+    /// For an editor: checks the statements that are whole, whatever is wrong with the others.
+    pub fn check_partial(self) -> Analysis {
+        self.check_if(true, Vec::new())
+    }
+
+    fn check_if(self, checks: bool, pinned: Vec<(String, i64)>) -> Analysis {
         let Parsed { mut origin, mut ast, modules, mut diagnostics, .. } = self;
-        let checked = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| {
+        let checked = checks.then(|| {
             let Origin { sources, notation } = &mut origin;
             Deep::new(with_deep_stack(|| {
                 check::check_pinned(&mut ast, sources, modules.into_inner(), *notation, pinned)
@@ -47,6 +57,23 @@ impl Parsed {
 impl Analysis {
     pub fn diagnostics(&self) -> Diagnostics {
         self.origin.report(self.diagnostics.clone())
+    }
+
+    pub fn sources(&self) -> &syntax::Sources {
+        &self.origin.sources
+    }
+
+    pub fn outline(&self) -> check::Outline {
+        with_deep_stack(|| {
+            self.checked.as_ref().map(|checked| checked.outline(&self.ast)).unwrap_or_default()
+        })
+    }
+
+    /// The smallest expression that holds `span`, and its type unless it is faulty.
+    pub fn expression_around(&self, span: syntax::Span) -> Option<(syntax::Span, Option<String>)> {
+        let around = self.ast.expressions().filter(|(_, expr)| expr.span.contains(span));
+        let (id, expr) = around.min_by_key(|(_, expr)| expr.span.range().len())?;
+        Some((expr.span, with_deep_stack(|| self.checked.as_ref()?.type_of(id))))
     }
 
     pub(crate) fn entries(&self) -> Vec<check::SymbolEntry> {

@@ -42,7 +42,9 @@ impl Parsed {
         if let Some(import) = self.imports.iter().find(|import| import.path == name) {
             return (import.identity.clone().into(), Ok(import.text.clone()));
         }
-        let (identity, text) = (path.canonicalize().unwrap_or_else(|_| path.to_owned()), read_source(path));
+        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let given = self.imports.iter().find(|import| Path::new(&import.identity) == identity);
+        let text = given.map_or_else(|| read_source(path), |import| Ok(import.text.clone()));
         if let Ok(text) = &text {
             let identity = identity.to_string_lossy().into();
             self.imports.push(Import { path: name.into(), identity, text: text.clone() });

@@ -34,6 +34,7 @@ mod export;
 #[cfg(not(target_family = "wasm"))]
 pub mod files;
 mod host;
+mod insight;
 mod parsed;
 mod plan;
 mod program;
@@ -47,14 +48,14 @@ pub use analysis::Analysis;
 pub use bind::{ASSUMED_SIZE, Bound};
 pub use bundle::{Bundle, Import};
 pub use call::Call;
-pub use check::{Callable, Parts};
+pub use check::{Callable, Outline, Parts, Symbol, SymbolKind};
 pub use data::{Data, Dtype, Number, Order};
 pub use error::{Diagnostics, Error};
 pub use executable::{Executable, LineTime};
 #[cfg(not(target_family = "wasm"))]
 pub use export::CSource;
 pub use ir::{Element, Type};
-pub use optimize::{Checks, Passes};
+pub use optimize::{Checks, NamedRange, Passes};
 pub use parsed::{Parsed, notation_of};
 pub use plan::{Engine, Options, Plan};
 pub use program::Program;

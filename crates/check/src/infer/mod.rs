@@ -14,6 +14,7 @@ mod function;
 mod index;
 mod operator;
 mod report;
+mod scheme;
 mod size;
 mod solve;
 mod statement;
@@ -21,6 +22,7 @@ mod statement;
 pub use annotation::named_fact;
 pub use builtin::as_matrix;
 pub use expression::{literal_rows, whole_literal};
+pub use scheme::Use;
 pub use size::arithmetic_primitive;
 
 use crate::Files;
@@ -30,7 +32,8 @@ use crate::types::{Instance, TypeId, Types};
 use function::Frame;
 use ir::Dim;
 use rustc_hash::FxHashMap;
-use solve::{Scheme, Solver};
+use scheme::Scheme;
+use solve::Solver;
 use std::sync::Arc;
 use syntax::{Ast, Diagnostic, ExprId, Sources, Span};
 
@@ -48,6 +51,10 @@ impl Meaning {
         self.size.is_some()
     }
 
+    pub fn size(&self) -> Option<&Dim> {
+        self.size.as_ref()
+    }
+
     pub fn is_generic(&self) -> bool {
         self.scheme.is_some()
     }
@@ -58,7 +65,9 @@ pub struct Typing {
     pub expressions: Vec<TypeId>,
     pub bindings: Vec<Meaning>,
     /// For each use of a generic name.
-    pub instances: FxHashMap<ExprId, Instance>,
+    pub instances: FxHashMap<ExprId, Use>,
+    /// The instance of each postponed use that was made at last, by its number.
+    pub postponed: Vec<Option<Instance>>,
     /// The values of the expressions that are dimensions or axes.
     pub sizes: FxHashMap<ExprId, Dim>,
     /// The dimensions that the data binds.
@@ -76,7 +85,10 @@ struct Checker<'a> {
     types: Types,
     expressions: Vec<TypeId>,
     bindings: Vec<Meaning>,
-    instances: FxHashMap<ExprId, Instance>,
+    instances: FxHashMap<ExprId, Use>,
+    postponed: Vec<Option<Instance>>,
+    /// The definition that each of those uses.
+    postponed_schemes: Vec<(TypeId, Arc<Scheme>)>,
     sizes: FxHashMap<ExprId, Dim>,
     input_sizes: Vec<ir::Size>,
     wrapped: Vec<Span>,
@@ -104,6 +116,8 @@ pub fn infer(
         expressions: vec![TypeId::ERROR; ast.expression_count()],
         bindings: vec![Meaning { ty: TypeId::ERROR, size: None, scheme: None }; names.bindings.len()],
         instances: FxHashMap::default(),
+        postponed: Vec::new(),
+        postponed_schemes: Vec::new(),
         sizes: FxHashMap::default(),
         input_sizes: Vec::new(),
         wrapped: Vec::new(),
@@ -112,8 +126,9 @@ pub fn infer(
         frames: Vec::new(),
     };
     checker.program();
-    let Checker { types, expressions, bindings, instances, sizes, input_sizes, wrapped, .. } = checker;
-    Typing { types, expressions, bindings, instances, sizes, input_sizes, wrapped }
+    let Checker { types, expressions, bindings, instances, postponed, sizes, input_sizes, wrapped, .. } =
+        checker;
+    Typing { types, expressions, bindings, instances, postponed, sizes, input_sizes, wrapped }
 }
 
 impl Checker<'_> {

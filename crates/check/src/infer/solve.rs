@@ -5,6 +5,7 @@
 
 use super::Checker;
 use super::derivative::Part;
+use super::scheme::Scheme;
 use crate::builtins::Builtin;
 use crate::error;
 use crate::resolve::BindingId;
@@ -52,6 +53,8 @@ pub enum Rule {
     Numeric,
     /// What BAGL's `==` takes.
     Equatable,
+    /// The type of the postponed use with this number.
+    Use(usize),
 }
 
 /// What a constraint's expression is there for, which decides how a failure is worded.
@@ -88,17 +91,11 @@ pub struct Origin {
 
 #[derive(Clone, Debug)]
 pub struct Constraint {
-    rule: Rule,
-    types: SmallVec<[TypeId; 4]>,
-    sizes: Vec<Dim>,
-    origin: Origin,
-    level: u32,
-}
-
-/// What makes a definition generic: its variables deeper than `level`, and the constraints on them.
-pub struct Scheme {
-    level: u32,
-    constraints: Vec<Constraint>,
+    pub rule: Rule,
+    pub types: SmallVec<[TypeId; 4]>,
+    pub sizes: Vec<Dim>,
+    pub origin: Origin,
+    pub level: u32,
 }
 
 #[derive(Default)]
@@ -164,7 +161,7 @@ impl Checker<'_> {
         }));
     }
 
-    fn propagate(&mut self) {
+    pub fn propagate(&mut self) {
         // In the order of the changes, so that errors come in the order of evaluation.
         let mut next = 0;
         while let Some(variable) = self.types.changed.get(next) {
@@ -178,7 +175,7 @@ impl Checker<'_> {
         self.types.changed.clear();
     }
 
-    fn run(&mut self, Constraint { rule, types, sizes, origin, level }: Constraint) {
+    pub fn run(&mut self, Constraint { rule, types, sizes, origin, level }: Constraint) {
         if !self.types.budget.spend(types.len() + 1) {
             return;
         }
@@ -196,6 +193,7 @@ impl Checker<'_> {
                 let found = this.join(a, b);
                 this.deliver(found, result);
             }
+            (Rule::Use(number), &[ty]) => this.resume_use(number, ty),
             (Rule::Fits, &[from, to]) => this.fit(from, to),
             (Rule::Recursive, &[result]) => this.await_recursion(result),
             (Rule::Printable | Rule::Output, &[ty]) => this.require_data(rule, ty),
@@ -288,30 +286,6 @@ impl Checker<'_> {
                 self.propagate();
             }
         }
-    }
-
-    /// The type of one use of a generic name. `site` is the call, if the name is called.
-    pub fn instantiate(&mut self, ty: TypeId, scheme: &Scheme, name: ExprId, site: ExprId) -> TypeId {
-        let (level, enters_prelude) = (self.types.level, !self.files.in_prelude(self.span(site)));
-        let mut constraints = scheme.constraints.clone();
-        let mut copier = self.types.copier(scheme.level);
-        let ty = copier.ty(ty);
-        for Constraint { types, sizes, origin, level: own_level, .. } in &mut constraints {
-            types.iter_mut().for_each(|ty| *ty = copier.ty(*ty));
-            sizes.iter_mut().for_each(|size| *size = copier.size(size));
-            *own_level = level;
-            if origin.builtin_call.is_some() || !self.files.in_prelude(origin.span) {
-                origin.caller = Some(site);
-            } else if enters_prelude {
-                origin.builtin_call = Some(site);
-            }
-        }
-        if !copier.instance.is_empty() {
-            self.instances.insert(name, copier.instance);
-        }
-        constraints.into_iter().for_each(|constraint| self.run(constraint));
-        self.propagate();
-        ty
     }
 
     /// Decides the literals in the type of a new variable, which its later uses must not change.

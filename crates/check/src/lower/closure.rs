@@ -6,6 +6,7 @@ use super::ground::SubstitutionId;
 use super::tree::Tree;
 use crate::Outcome;
 use crate::builtins::Derivative;
+use crate::infer::Use;
 use crate::resolve::{BindingId, BindingKind};
 use ir::{Element, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -97,9 +98,11 @@ impl Lowerer<'_> {
             return Ok(value);
         };
         let mut code = Code::clone(&self.codes[*code]);
-        if let Some(instance) = instance {
-            code.substitution = self.extend_substitution(code.substitution, instance);
-        }
+        code.substitution = match instance {
+            Some(Use::Made(instance)) => self.extend_substitution(code.substitution, instance),
+            Some(&Use::Postponed(number)) => self.substitution_of_use(number),
+            None => code.substitution,
+        };
         if let ExprKind::Lambda(_) = self.ast[code.definition].kind {
             return Ok(Tree::Closure(self.codes.intern(code), leaves.clone()));
         }

@@ -46,6 +46,8 @@ pub struct Substitution {
     outer: SubstitutionId,
     types: Vec<(TypeId, Ground)>,
     sizes: Vec<(u32, Dim)>,
+    /// For each postponed use in the definition, the substitution of what it uses.
+    uses: Vec<(usize, SubstitutionId)>,
 }
 
 impl Lowerer<'_> {
@@ -56,7 +58,18 @@ impl Lowerer<'_> {
         types.sort_by_key(|&(generic, _)| generic);
         let sizes =
             instance.sizes.iter().map(|(&generic, chosen)| (generic, self.ground_size(chosen))).collect();
-        Some(self.substitutions.intern(Substitution { outer, types, sizes }))
+        let uses = instance.uses.iter().map(|&(generic, copy)| (generic, self.substitution_of_use(copy)));
+        let mut uses: Vec<_> = uses.collect();
+        uses.sort_unstable();
+        Some(self.substitutions.intern(Substitution { outer, types, sizes, uses }))
+    }
+
+    /// Only uses of top-level functions are postponed, so there is no outer substitution.
+    pub fn substitution_of_use(&mut self, number: usize) -> SubstitutionId {
+        match &self.typing.postponed[number] {
+            Some(instance) => self.extend_substitution(None, instance),
+            None => self.chosen(number, |substitution| &substitution.uses).flatten(),
+        }
     }
 
     fn chosen<K: Ord + Copy, V: Clone>(

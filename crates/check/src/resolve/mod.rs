@@ -56,6 +56,8 @@ pub struct Names {
     pub assigned: FxHashMap<ExprId, Vec<BindingId>>,
     /// What is visible after the last entry of a REPL session.
     pub in_session: Vec<BindingId>,
+    /// Where each binding can be used, in the order in which they come into view.
+    pub scopes: Vec<(Span, BindingId)>,
 }
 
 impl std::ops::Index<BindingId> for Names {
@@ -96,6 +98,7 @@ pub fn resolve(ast: &Ast, files: &Files, diagnostics: &mut Vec<Diagnostic>) -> N
         functions: Vec::new(),
         assignments: Vec::new(),
         loops: 0,
+        rest_of_scope: Span::default(),
         prelude: Vec::new(),
         exports: FxHashMap::default(),
         outputs: FxHashSet::default(),
@@ -128,6 +131,8 @@ struct Resolver<'a> {
     /// The variables assigned so far in the enclosing branches and loops.
     assignments: Vec<BindingId>,
     loops: usize,
+    /// From the end of what has been visited to the end of the innermost scope.
+    rest_of_scope: Span,
     /// Each definition's name and arity.
     prelude: Vec<(&'a str, usize, BindingId)>,
     exports: FxHashMap<FileId, Vec<(&'a str, BindingId)>>,
@@ -140,6 +145,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn module(&mut self, module: &'a Module) {
+        self.rest_of_scope = Span { file: module.file, start: 0, end: u32::MAX };
         self.scoped(|this| {
             module.statements.iter().for_each(|statement| this.statement(statement, Some(module)));
             let own = this.scopes[0].iter().filter_map(|&name| Some((name, this.lookup(name)?)));
@@ -168,6 +174,13 @@ impl<'a> Resolver<'a> {
         for name in self.scopes.pop().unwrap_or_default() {
             self.visible.get_mut(name).and_then(Vec::pop);
         }
+    }
+
+    /// The scopes that `inside` opens end at this offset.
+    fn ending_at(&mut self, end: u32, inside: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.rest_of_scope.end, end);
+        inside(self);
+        self.rest_of_scope.end = outer;
     }
 
     fn lookup(&self, name: &str) -> Option<BindingId> {
@@ -201,6 +214,8 @@ impl<'a> Resolver<'a> {
             }
             _ => {
                 stack.push((id, depth));
+                let start = self.rest_of_scope.start.max(span.end);
+                self.names.scopes.push((Span { start, ..self.rest_of_scope }, id));
                 self.scopes[depth - 1].push(name);
             }
         }
@@ -244,18 +259,19 @@ impl<'a> Resolver<'a> {
             StmtKind::If { condition, then, otherwise } => {
                 self.expression(*condition);
                 self.record_assignments(*condition, |this| {
-                    this.block(then);
-                    this.block(otherwise);
+                    let then_end = otherwise.first().map_or(span.end, |first| first.span.start);
+                    this.ending_at(then_end, |this| this.block(then));
+                    this.ending_at(span.end, |this| this.block(otherwise));
                 });
             }
             StmtKind::For { index, start, end, body } => {
                 self.expression(*start);
                 self.expression(*end);
-                self.loop_body(*start, Some(index), body);
+                self.ending_at(span.end, |this| this.loop_body(*start, Some(index), body));
             }
             StmtKind::While { condition, body } => {
                 self.expression(*condition);
-                self.loop_body(*condition, None, body);
+                self.ending_at(span.end, |this| this.loop_body(*condition, None, body));
             }
             StmtKind::Break if self.loops == 0 => self.refuse(span, "'break' is outside a loop"),
             StmtKind::Continue if self.loops == 0 => self.refuse(span, "'continue' is outside a loop"),
@@ -433,6 +449,12 @@ impl<'a> Resolver<'a> {
     }
 
     fn expression(&mut self, id: ExprId) {
+        let end = self.ast[id].span.end;
+        self.ending_at(end, |this| this.names_in(id));
+        self.rest_of_scope.start = end;
+    }
+
+    fn names_in(&mut self, id: ExprId) {
         match &self.ast[id].kind {
             // A dimension variable of BAGL is never declared.
             ExprKind::Name(name) if name.starts_with('\'') => {}

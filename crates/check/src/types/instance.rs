@@ -10,11 +10,13 @@ use std::collections::BTreeMap;
 pub struct Instance {
     pub types: Vec<(TypeId, TypeId)>,
     pub sizes: BTreeMap<u32, Dim>,
+    /// The numbers of the postponed uses in the definition, and of their copies.
+    pub uses: Vec<(usize, usize)>,
 }
 
 impl Instance {
     pub fn is_empty(&self) -> bool {
-        self.types.is_empty() && self.sizes.is_empty()
+        self.types.is_empty() && self.sizes.is_empty() && self.uses.is_empty()
     }
 }
 

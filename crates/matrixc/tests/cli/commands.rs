@@ -139,3 +139,20 @@ fn defaults_give_sizes_and_must_fit_the_others() {
     folder.matrixc("run p.mx --size n=5").fails(1, &["input 'x'", "default", "3 != 6"]);
     folder.matrixc("run p.mx --size k=5").fails(1, &["no dimension named 'k'"]);
 }
+
+#[test]
+fn check_finds_the_errors_of_bound_sizes_unless_a_guess_may_cause_them() {
+    for (text, message) in [
+        ("vector v[3]; print(v[1..5]);", "p.mx:1:20"),
+        ("input const n = 3; vector v[n]; print(v[1..5]);", "p.mx:1:39"),
+        (
+            "input vector v[n]; fn f(scalar x) = if x > 0 then grad(f)(x - 1) else x; print(f(v[0]));",
+            "derivative",
+        ),
+    ] {
+        for command in ["check p.mx", "p.mx --check"] {
+            Folder::with_program(text).matrixc(command).fails(1, &[message]);
+        }
+    }
+    Folder::with_program("input vector v[n]; print(v[0..500]);").matrixc("check p.mx").printed();
+}

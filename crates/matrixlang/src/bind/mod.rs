@@ -133,6 +133,12 @@ impl Program {
         Ok(known.filter(|(name, size)| *size > 0 && !assumed.contains(name)).collect())
     }
 
+    /// Whether neither the text nor a default gives some dimension.
+    pub(crate) fn needs_assumed_sizes(&self) -> bool {
+        let solved = self.solve_sizes(&Inputs::new(), &self.default_shapes(), Purpose::Sketch);
+        solved.is_ok_and(|(_, assumed)| !assumed.is_empty())
+    }
+
     /// Also returns the names whose sizes were assumed.
     fn solve_sizes(
         &self,

@@ -3,11 +3,13 @@
 use super::flow::{Evidence, Ranges};
 use crate::definitions::Definitions;
 use crate::facts::{self, Definiteness, Facts};
-use ir::{Element, Op, Program, Range, Type};
+use ir::{Element, FunctionId, Op, Program, Range, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
+use syntax::Span;
 
 /// What holds of a variable after each of its assignments.
+#[derive(Clone)]
 pub struct NamedRange {
     pub name: Arc<str>,
     pub ty: Type,
@@ -16,17 +18,50 @@ pub struct NamedRange {
     pub structure: Vec<&'static str>,
 }
 
+impl NamedRange {
+    /// Keeps only what also holds of another value.
+    pub fn widen(&mut self, other: &NamedRange) {
+        self.range = self.range.join(other.range);
+        self.structure.retain(|fact| other.structure.contains(fact));
+    }
+}
+
 /// Takes IR at bound sizes, and the element that each input's data is stored in.
 pub fn named_ranges(program: &Program, stored: &[Element]) -> Vec<NamedRange> {
+    let (mut rows, mut places) = (Vec::<NamedRange>::new(), FxHashMap::default());
+    each_named_value(program, stored, |function, _, value| {
+        let place = *places.entry((function, value.name.clone(), value.ty.clone())).or_insert(rows.len());
+        match rows.get_mut(place) {
+            Some(row) => row.widen(&value),
+            None => rows.push(value),
+        }
+    });
+    rows
+}
+
+/// As [`named_ranges`], for each value apart, with the place that computes it. Parameters are left out.
+pub fn named_values(program: &Program, stored: &[Element]) -> Vec<(Span, NamedRange)> {
+    let mut values = Vec::new();
+    each_named_value(program, stored, |_, span, value| values.extend(span.map(|span| (span, value))));
+    values
+}
+
+fn each_named_value(
+    program: &Program,
+    stored: &[Element],
+    mut visit: impl FnMut(FunctionId, Option<Span>, NamedRange),
+) {
     let mut program = program.clone();
     crate::inline::inline_calls(&mut program);
     super::read_as_stored(&mut program, stored);
-    let (tables, mut rows) = (Ranges::of_program(&program, Evidence::Text), Vec::<NamedRange>::new());
+    let tables = Ranges::of_program(&program, Evidence::Text);
     for (id, function) in &program.functions {
         let facts = facts::analyze(function, &Definitions::of(&function.region), true);
-        let (mut values, mut unchecked) = (function.region.params.clone(), FxHashSet::default());
+        let mut values: Vec<_> = function.region.params.iter().map(|&param| (None, param)).collect();
+        let mut unchecked = FxHashSet::default();
         function.region.walk(&mut |instr| {
-            values.extend(instr.results.iter().chain(instr.regions.iter().flat_map(|region| &region.params)));
+            let defined = instr.results.iter().chain(instr.regions.iter().flat_map(|region| &region.params));
+            values.extend(defined.map(|&value| (Some(instr.span), value)));
             // A declared fact hands the name on to the checked value; an assertion leaves its operand as it is.
             if matches!(instr.op, Op::Assume(_))
                 && function.values.name(instr.args[0]) == function.values.name(instr.result())
@@ -34,28 +69,15 @@ pub fn named_ranges(program: &Program, stored: &[Element]) -> Vec<NamedRange> {
                 unchecked.insert(instr.args[0]);
             }
         });
-        let mut places = FxHashMap::default();
-        for value in values.into_iter().filter(|value| !unchecked.contains(value)) {
+        for (span, value) in values.into_iter().filter(|(_, value)| !unchecked.contains(value)) {
             let (ty, structure) = (&function.values[value], structure(facts[value]));
-            let (Some(name), Some(range), true) =
+            if let (Some(name), Some(range), true) =
                 (function.values.name(value), tables[id].of(value), ty.element.is_number())
-            else {
-                continue;
-            };
-            let place = *places.entry((name, ty)).or_insert_with(|| {
-                rows.push(NamedRange {
-                    name: name.clone(),
-                    ty: ty.clone(),
-                    range,
-                    structure: structure.clone(),
-                });
-                rows.len() - 1
-            });
-            rows[place].range = rows[place].range.join(range);
-            rows[place].structure.retain(|fact| structure.contains(fact));
+            {
+                visit(id, span, NamedRange { name: name.clone(), ty: ty.clone(), range, structure });
+            }
         }
     }
-    rows
 }
 
 fn structure(facts: Facts) -> Vec<&'static str> {
