@@ -37,6 +37,12 @@ impl Repaired {
             .fold(offset, |offset, &(at, length)| if at < offset { offset + length } else { offset })
     }
 
+    /// How many of the `count` bytes from this written offset come before any insertion.
+    pub fn free_after(&self, offset: usize, count: usize) -> usize {
+        let start = self.to_repaired(offset);
+        self.insertions.iter().filter_map(|&(at, _)| at.checked_sub(start)).fold(count, usize::min)
+    }
+
     fn mend_first_error(&mut self, notation: Notation) -> Option<()> {
         let (start, error) = first_error(&self.text, notation)?;
         let (sources, file) = sources_of(&self.text);

@@ -55,6 +55,14 @@ impl Snapshot {
         self.repaired.to_repaired(self.lines.offset(position).saturating_sub(self.skipped)) as u32
     }
 
+    /// As `offset`, but before whatever the repair put where the author is about to type.
+    pub fn cursor(&self, position: Position) -> u32 {
+        let before = &self.document.text[self.skipped..self.lines.offset(position).max(self.skipped)];
+        let last_end = before.trim_end().len();
+        (self.repaired.to_repaired(last_end) + self.repaired.free_after(last_end, before.len() - last_end))
+            as u32
+    }
+
     /// The bytes of the document that a span covers.
     pub fn bytes(&self, span: Span) -> std::ops::Range<usize> {
         let [start, end] =

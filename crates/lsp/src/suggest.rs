@@ -9,7 +9,7 @@ use ls_types::{
 use matrixlang::SymbolKind;
 
 pub fn completions(snapshot: &Snapshot, position: Position) -> Vec<CompletionItem> {
-    let (offset, notation) = (snapshot.offset(position), snapshot.document.notation);
+    let (offset, notation) = (snapshot.cursor(position), snapshot.document.notation);
     let typed = snapshot.tokens.get(snapshot.token_after(offset.saturating_sub(1)));
     if typed
         .is_some_and(|token| token.span.start < offset && matches!(token.kind, "COMMENT" | "STRING_LITERAL"))
@@ -46,7 +46,7 @@ pub fn completions(snapshot: &Snapshot, position: Position) -> Vec<CompletionIte
 }
 
 pub fn signature_help(snapshot: &Snapshot, position: Position) -> Option<SignatureHelp> {
-    let before = &snapshot.tokens[..snapshot.token_after(snapshot.offset(position))];
+    let before = &snapshot.tokens[..snapshot.token_after(snapshot.cursor(position))];
     let (mut depth, mut commas) = (0, 0);
     for pair in before.windows(2).rev() {
         match pair[1].kind {

@@ -60,12 +60,12 @@ fn deep_and_long_programs_lower_in_proportion() {
 #[test]
 fn a_long_chain_of_functions_without_types_is_checked_in_proportion() {
     on_deep_stack(|| {
-        let functions = format!("fn f0(x) = x * x; {}", chain(5000, "fn f#(x) = 2 * f@(x) + x;"));
-        let compiled = Compiled::new(&format!("{functions} f5000(1.5); f5000(f32(identity(3)));"));
+        let functions = format!("fn g0(x) = x * x; {}", chain(5000, "fn g#(x) = 2 * g@(x) + x;"));
+        let compiled = Compiled::new(&format!("{functions} g5000(1.5); g5000(f32(identity(3)));"));
         assert_eq!(compiled.last_type.as_deref(), Some("Matrix<f32, 3x3>"));
         assert_eq!(compiled.program().functions.len(), 1 + 2 * 5001);
         assert!(
-            Compiled::new(&format!("{functions} f5000(ones(2, 3));")).errors().contains("cannot multiply")
+            Compiled::new(&format!("{functions} g5000(ones(2, 3));")).errors().contains("cannot multiply")
         );
     });
 }

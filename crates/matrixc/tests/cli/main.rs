@@ -6,6 +6,8 @@ mod data;
 mod engines;
 mod export;
 mod format;
+mod manual;
+mod reference;
 mod repl;
 mod stages;
 mod tables;

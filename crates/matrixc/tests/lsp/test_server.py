@@ -40,9 +40,9 @@ async def test_diagnostics_follow_the_text(editor):
     "half", ["let a = X *", "let a = sum(X,", "let a = ;", "let a = 2 @ 3;", "let a = X"]
 )
 async def test_a_half_typed_line_hides_no_other_error_and_causes_none(editor, half):
-    found = await errors(editor, f"{DATA}{half}\nlet b = a * X;\nprint(b, X * y);")
+    found = await errors(editor, f"{DATA}{half}\nlet b = a * X;\nprint(b);\nprint(X * y);")
     assert len(found) == 2
-    assert found[1] == (4, 11, "cannot multiply Matrix<100x3> by Vector<100>")
+    assert found[1] == (5, 8, "cannot multiply Matrix<100x3> by Vector<100>")
 
 
 async def test_positions_count_utf16_units(editor):
