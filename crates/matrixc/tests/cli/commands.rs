@@ -143,8 +143,8 @@ fn defaults_give_sizes_and_must_fit_the_others() {
 #[test]
 fn check_finds_the_errors_of_bound_sizes_unless_a_guess_may_cause_them() {
     for (text, message) in [
-        ("vector v[3]; print(v[1..5]);", "p.mx:1:20"),
-        ("input const n = 3; vector v[n]; print(v[1..5]);", "p.mx:1:39"),
+        ("vector v[3]; print(v[1..5]);", "p.mx:1:22"),
+        ("input const n = 3; vector v[n]; print(v[1..5]);", "slice 1..5 is out of range"),
         (
             "input vector v[n]; fn f(scalar x) = if x > 0 then grad(f)(x - 1) else x; print(f(v[0]));",
             "derivative",

@@ -60,7 +60,7 @@ fn bash_completes_commands_options_and_values() {
     folder.write("script", folder.matrixc("completions bash").printed());
     for (line, expected) in [("fm", "fmt"), ("run --no-o", "--no-optimize"), ("run --engine v", "vm")] {
         let ask = format!(
-            r#"source script; COMP_WORDS=(matrixc {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            r#"source ./script; COMP_WORDS=(matrixc {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _matrixc matrixc "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"; echo "${{COMPREPLY[@]}}""#
         );
         let answer = Command::new("bash").args(["-c", &ask]).current_dir(folder.path()).output().unwrap();
