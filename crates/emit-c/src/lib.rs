@@ -74,7 +74,7 @@ impl Unit<'_> {
 pub fn emit(program: &Program, sources: &Sources, stem: &str, exact: bool) -> Result<Files, Refusal> {
     let code = loops::lower(
         program,
-        loops::Options { vector_bytes: 0, has_multiply_add: false, exact, profile: true },
+        loops::Options { vector_bytes: 0, wide_bytes: 0, has_multiply_add: false, exact, profile: true },
     );
     let (name, interface) = (identifier(stem), Interface::of(program)?);
     let (inputs, outputs) = (interface.inputs.clone(), interface.outputs.clone());

@@ -2,12 +2,12 @@
 //!
 //! Invariant: the text draws no warning under `-Wall -Wextra`, so it has no variable or label that nothing reads.
 
-use crate::expression::{function, variable_type};
+use crate::expression::variable_type;
 use crate::kernel::{self, Call};
 use crate::text::{escaped, table};
 use crate::{Refusal, Unit, refusal};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ir::ops::{Primitive, Product, RealRule};
+use ir::ops::{Primitive, Product};
 use ir::{Element, Number, Trap};
 use loops::{
     Address, Arena, BlockId, BufferId, Callee, Expr, Home, Operand, Routine, SiteId, Stmt, Task, Var, VarKind,
@@ -182,12 +182,8 @@ impl<'a> Printer<'a> {
                     unit,
                 );
             }
-            Stmt::Library { function: wanted, element, at, count } => {
-                let is_wanted = |it: &&Primitive| matches!(it.definition().real, Some(RealRule::Library(has)) if has == wanted);
-                let name =
-                    function(*Primitive::ALL.iter().find(is_wanted).expect("a primitive has it"), element);
-                let each = format!("({})[k]", self.pointer(element, at));
-                self.write(format!("for (size_t k = 0; k < {count}; k++) {each} = {name}({each});"));
+            Stmt::Wide(_) | Stmt::Prefetch(_) | Stmt::Exchange(_) => {
+                unreachable!("code without vectors has no {stmt:?}")
             }
             Stmt::Run(site, ref addresses) => self.run(site, addresses, unit)?,
             Stmt::Fail(site, _) => {

@@ -24,6 +24,8 @@ pub struct Code {
     pub routines: PrimaryMap<RoutineId, Routine>,
     pub sites: PrimaryMap<SiteId, Site>,
     pub strings: Vec<String>,
+    /// The size of the widest vectors in a wide block.
+    pub wide_bytes: usize,
 }
 
 impl Code {
@@ -57,12 +59,14 @@ pub struct Routine {
     /// The first is the body.
     pub blocks: PrimaryMap<BlockId, Vec<Stmt>>,
     pub buffers: PrimaryMap<BufferId, Buffer>,
+    /// Those that some statement exchanges.
+    pub exchanged: Vec<[BufferId; 2]>,
     pub frame_bytes: usize,
     /// The expression with the largest buffer, to blame if the frame does not fit.
     pub frame_site: Option<SiteId>,
 }
 
-/// A pointer is an `Int`. A vector of `Bool` is a mask as wide as the other vectors.
+/// A pointer is an `Int`. A vector of `Bool` is a mask, and the other vectors are of reals.
 #[derive(Clone, Copy, Debug)]
 pub struct VarData {
     pub element: Element,
@@ -124,19 +128,27 @@ pub enum Expr {
     /// A unary primitive has its operand twice.
     Map(Primitive, [Var; 2]),
     MultiplyAdd([Var; 3]),
+    Bits(math::Bitwise, [Var; 2]),
+    /// The first times 2 to the second. It needs a block with vectors of 512 bits.
+    Scaled([Var; 2]),
     Compare(Comparison, [Var; 2]),
     /// Less than, without sign.
     Below([Var; 2]),
     Convert(Var),
     Select([Var; 3]),
     Splat(Var),
+    /// Like `Insert`, it is for vectors of 128 bits. Wider ones have halves.
     Lane(Var, u8),
+    Half(Var, u8),
+    Joined([Var; 2]),
     /// A vector, and a scalar to replace one of its lanes.
     Insert([Var; 2], u8),
     /// Each lane's place among the lanes of two vectors.
     Shuffle([Var; 2], [u8; Expr::MOST_SHUFFLED]),
     Any(Var),
     Load(Address),
+    /// Loads integers of at most 32 bits as a vector of reals.
+    Widen(Address, Element),
     AddressOf(Address),
     Routine(RoutineId),
 }
@@ -164,25 +176,22 @@ pub enum Arena {
 pub enum Stmt {
     Set(Var, Expr),
     Store(Address, Var),
+    /// Asks for the cache line, which need not lie in the buffer. Only a wide block does.
+    Prefetch(Address),
     /// The two do not overlap.
     CopyBytes {
         to: Address,
         from: Address,
         bytes: usize,
     },
+    /// Two buffers of one size trade their places in the frame, and so their contents.
+    Exchange([BufferId; 2]),
     /// An integer primitive that can fail.
     Checked {
         result: Var,
         primitive: Primitive,
         args: [Var; 2],
         site: SiteId,
-    },
-    /// Applies a library function in place to this many elements.
-    Library {
-        function: math::Function,
-        element: Element,
-        at: Address,
-        count: usize,
     },
     /// Runs the site's task.
     Run(SiteId, Vec<Address>),
@@ -211,6 +220,8 @@ pub enum Stmt {
         count: usize,
         body: BlockId,
     },
+    /// Runs the block with the machine's widest vectors. It sets no variable from outside.
+    Wide(BlockId),
     /// Stops if the run is interrupted.
     Poll(SiteId),
     Allocate {
@@ -234,20 +245,56 @@ pub enum Stmt {
 }
 
 impl Expr {
-    pub const MOST_SHUFFLED: usize = 4;
+    pub const MOST_SHUFFLED: usize = 16;
+
+    /// The same on other operands.
+    pub(crate) fn renamed(mut self, mut rename: impl FnMut(Var) -> Var) -> Expr {
+        let vars = match &mut self {
+            Expr::Copy(var)
+            | Expr::Convert(var)
+            | Expr::Splat(var)
+            | Expr::Lane(var, _)
+            | Expr::Half(var, _)
+            | Expr::Any(var) => std::slice::from_mut(var),
+            Expr::Map(_, vars)
+            | Expr::Bits(_, vars)
+            | Expr::Scaled(vars)
+            | Expr::Joined(vars)
+            | Expr::Insert(vars, _)
+            | Expr::Shuffle(vars, _)
+            | Expr::Compare(_, vars)
+            | Expr::Below(vars) => vars,
+            Expr::MultiplyAdd(vars) | Expr::Select(vars) => vars,
+            Expr::Load(at) | Expr::Widen(at, _) | Expr::AddressOf(at) => {
+                (at.pointer, at.index) = (at.pointer.map(&mut rename), at.index.map(&mut rename));
+                &mut []
+            }
+            Expr::Routine(_) => &mut [],
+        };
+        vars.iter_mut().for_each(|var| *var = rename(*var));
+        self
+    }
 
     pub fn operands(&self) -> impl Iterator<Item = Var> {
         let (vars, address) = match self {
-            Expr::Copy(var) | Expr::Convert(var) | Expr::Splat(var) | Expr::Lane(var, _) | Expr::Any(var) => {
-                (std::slice::from_ref(var), None)
-            }
+            Expr::Copy(var)
+            | Expr::Convert(var)
+            | Expr::Splat(var)
+            | Expr::Lane(var, _)
+            | Expr::Half(var, _)
+            | Expr::Any(var) => (std::slice::from_ref(var), None),
             Expr::Map(_, vars)
+            | Expr::Bits(_, vars)
+            | Expr::Scaled(vars)
+            | Expr::Joined(vars)
             | Expr::Insert(vars, _)
             | Expr::Shuffle(vars, _)
             | Expr::Compare(_, vars)
             | Expr::Below(vars) => (&vars[..], None),
             Expr::MultiplyAdd(vars) | Expr::Select(vars) => (&vars[..], None),
-            Expr::Load(address) | Expr::AddressOf(address) => (&[][..], Some(address)),
+            Expr::Load(address) | Expr::Widen(address, _) | Expr::AddressOf(address) => {
+                (&[][..], Some(address))
+            }
             Expr::Routine(_) => (&[][..], None),
         };
         vars.iter().copied().chain(address.into_iter().flat_map(|at| [at.pointer, at.index]).flatten())
@@ -259,6 +306,7 @@ impl Stmt {
         match self {
             Stmt::If { sides, .. } => sides,
             Stmt::Loop(body)
+            | Stmt::Wide(body)
             | Stmt::Recording(body)
             | Stmt::Count { body, .. }
             | Stmt::Parallel { body, .. } => std::slice::from_ref(body),
@@ -276,7 +324,7 @@ impl Stmt {
     pub fn operands(&self, visit: &mut dyn FnMut(Operand)) {
         let (mut vars, mut addresses) = (smallvec::SmallVec::<[Var; 4]>::new(), &[][..]);
         match self {
-            Stmt::Set(_, Expr::Load(at) | Expr::AddressOf(at)) | Stmt::Library { at, .. } => {
+            Stmt::Set(_, Expr::Load(at) | Expr::Widen(at, _) | Expr::AddressOf(at)) | Stmt::Prefetch(at) => {
                 visit(Operand::Address(*at))
             }
             Stmt::Set(_, expr) => vars.extend(expr.operands()),
@@ -285,6 +333,9 @@ impl Stmt {
             }
             Stmt::CopyBytes { to, from, .. } => {
                 [*to, *from].map(Operand::Address).into_iter().for_each(&mut *visit)
+            }
+            Stmt::Exchange(buffers) => {
+                buffers.map(Address::start).map(Operand::Address).into_iter().for_each(&mut *visit)
             }
             Stmt::Checked { args, .. } => vars.extend(*args),
             Stmt::Run(_, list) => addresses = list,
@@ -306,6 +357,10 @@ impl Stmt {
 
 impl Routine {
     pub const BODY: BlockId = BlockId(0);
+
+    pub fn is_exchanged(&self, buffer: BufferId) -> bool {
+        self.exchanged.as_flattened().contains(&buffer)
+    }
 
     /// Visits every statement under a block, outer ones first.
     pub fn walk(&self, block: BlockId, visit: &mut dyn FnMut(&Stmt)) {

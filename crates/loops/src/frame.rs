@@ -27,7 +27,14 @@ pub(crate) fn lay_out(routine: &mut Routine, shared: &Shared) -> Option<Span> {
         time: 0,
     };
     survey.block(Routine::BODY);
-    let Lifetimes { spans, mut order, .. } = survey;
+    let Lifetimes { mut spans, mut order, .. } = survey;
+    // Buffers that trade places keep all those places for as long as any of them is in use.
+    while let Some((pair, union)) = routine.exchanged.iter().find_map(|&[a, b]| {
+        let (first, second) = (spans[a].as_ref()?, spans[b].as_ref()?);
+        (first != second).then(|| ([a, b], first.start.min(second.start)..first.end.max(second.end)))
+    }) {
+        pair.into_iter().for_each(|buffer| spans[buffer] = Some(union.clone()));
+    }
     order.sort_by_key(|&id| spans[id].as_ref().map(|span| span.start));
     // The places in use, by offset, and when each falls free.
     let (mut taken, mut endings) = (BTreeMap::<usize, usize>::new(), BTreeSet::<(usize, usize)>::new());

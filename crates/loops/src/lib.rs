@@ -5,13 +5,17 @@
 //! on large ones is fused into loop nests. Every buffer has a fixed place, so no loop allocates.
 //! Invariant: with `exact`, every result has the bits that the stack machine gives.
 
+mod bands;
 mod code;
+mod formula;
 mod frame;
 mod lanes;
+mod lockstep;
 mod lower;
 mod pull;
 mod siblings;
 mod survey;
+mod wide;
 mod writer;
 
 pub use code::{
@@ -25,15 +29,11 @@ pub use lower::lower;
 pub struct Options {
     /// The width of the target's vectors, or 0 for none.
     pub vector_bytes: usize,
+    /// The width of its vectors in a [wide block](Stmt::Wide), or 0 if it has no such blocks.
+    pub wide_bytes: usize,
     pub has_multiply_add: bool,
     /// Leaves all sums, products and factorizations to the kernels.
     pub exact: bool,
     /// Marks where each expression's code starts.
     pub profile: bool,
-}
-
-impl Options {
-    fn lanes(self, element: ir::Element) -> usize {
-        (self.vector_bytes / element.storage().size()).max(1)
-    }
 }

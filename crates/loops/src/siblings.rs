@@ -28,15 +28,13 @@ pub(crate) fn runs<'a>(
     body.chunk_by(are_siblings).flat_map(|run| run.chunks(MOST_SIBLINGS))
 }
 
-pub(crate) fn gathered(function: &Function, exact: bool) -> Cow<'_, Function> {
+pub(crate) fn gather_all(function: &mut Cow<Function>) {
     let mut totals = 0;
     function.region.walk(&mut |instr| totals += usize::from(is_total(instr, &function.values)));
-    if exact || totals < 2 {
-        return Cow::Borrowed(function);
+    if totals >= 2 {
+        let Function { region, values, .. } = function.to_mut();
+        region.walk_regions_mut(0, &mut |region, _| gather(region, values));
     }
-    let mut function = function.clone();
-    function.region.walk_regions_mut(0, &mut |region, _| gather(region, &function.values));
-    Cow::Owned(function)
 }
 
 /// Holds each sum back, with the scalar work that needs it, for as long as only element-wise work passes it.

@@ -4,7 +4,7 @@
 //! reads it. It is fused into several loops only if it is cheaper to repeat than to store and load.
 
 use crate::Options;
-use crate::lower::is_one_instruction;
+use crate::formula::is_slow_operation;
 use crate::siblings::runs;
 use cranelift_entity::SecondaryMap;
 use ir::ops::{Arrange, Indexing, Reduction, Subscript};
@@ -53,7 +53,7 @@ pub(crate) struct Survey {
 impl Survey {
     pub fn of(function: &Function, options: Options) -> Survey {
         let (mut survey, values) = (Survey::default(), &function.values);
-        survey.note_uses(&function.region, values, options);
+        survey.note_uses(&function.region, false, values, options);
         survey.decide(&function.region, values, options);
         function.region.walk(&mut |instr| {
             if let Some(&result) = instr.results.first().filter(|&&result| survey.is_deferred[result]) {
@@ -85,7 +85,7 @@ impl Survey {
         }
     }
 
-    fn note_uses(&mut self, region: &Region, values: &Values, options: Options) {
+    fn note_uses(&mut self, region: &Region, is_built: bool, values: &Values, options: Options) {
         self.regions += 1;
         let here = self.regions;
         for instr in &region.body {
@@ -99,12 +99,16 @@ impl Survey {
                 self.note_use(arg, here, fuses(instr, position, values, options), repeats);
             }
             let gives_large = instr.results.iter().any(|&result| !is_small(&values[result]));
-            let overwrites = gives_large && (instr.op.overwrites().is_some() || !instr.regions.is_empty());
+            let overwrites = gives_large
+                && (instr.op.overwrites().is_some() || !(instr.regions.is_empty() || instr.op == Op::Build));
             self.epoch += usize::from(instr.op.is_effect() || overwrites);
-            instr.regions.iter().for_each(|region| self.note_uses(region, values, options));
+            instr
+                .regions
+                .iter()
+                .for_each(|region| self.note_uses(region, instr.op == Op::Build, values, options));
             instr.results.iter().for_each(|&result| self.uses[result].place = (here, self.epoch));
         }
-        let has_destination = !matches!(region.exit.kind, ExitKind::Yield | ExitKind::Break(_));
+        let has_destination = is_built || !matches!(region.exit.kind, ExitKind::Yield | ExitKind::Break(_));
         region.exit.values.iter().for_each(|&value| self.note_use(value, here, has_destination, false));
     }
 
@@ -171,7 +175,7 @@ impl Survey {
                 kept.skip(1).all(|&subscript| subscript == Subscript::All)
             }
             op if op.is_elementwise() => {
-                let is_cheap = !matches!(op, Op::Map(primitive) if !is_one_instruction(*primitive));
+                let is_cheap = !is_slow_operation(op);
                 uses.repeated_depth += usize::from(uses.loops.len() > 1);
                 let may_repeat =
                     is_cheap && uses.loops.len() <= MOST_REPEATS && uses.repeated_depth <= DEEPEST_REPEATED;

@@ -17,6 +17,18 @@ pub(crate) struct Level {
     block: BlockId,
     known: FxHashMap<Key, Var>,
     is_barrier: bool,
+    mode: Mode,
+}
+
+/// What the code in a block may use.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mode {
+    pub vector_bytes: usize,
+    pub is_wide: bool,
+    /// It is one thread's share of some work already.
+    pub is_serial: bool,
+    /// Several threads may run it at once.
+    pub is_task: bool,
 }
 
 pub(crate) struct Writer {
@@ -27,14 +39,35 @@ pub(crate) struct Writer {
     origins: SecondaryMap<Var, Option<(Expr, usize)>>,
     constants: FxHashMap<(Element, u64), Var>,
     memory_state: usize,
+    /// Changes wherever buffers may have been exchanged.
+    layout_state: usize,
 }
 
 impl Writer {
-    pub fn new() -> Writer {
+    pub fn new(vector_bytes: usize) -> Writer {
         let (routine, levels, depths, origins, constants) = Default::default();
-        let mut writer = Writer { routine, levels, depths, origins, constants, memory_state: 1 };
-        writer.open(true);
+        let mut writer =
+            Writer { routine, levels, depths, origins, constants, memory_state: 1, layout_state: 0 };
+        writer.open_in(Mode { vector_bytes, ..Mode::default() });
         writer
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.levels.last().map_or_else(Mode::default, |level| level.mode)
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.mode().is_wide
+    }
+
+    pub fn vector_bytes(&self) -> usize {
+        self.mode().vector_bytes
+    }
+
+    pub fn open_in(&mut self, mode: Mode) -> BlockId {
+        let block = self.open(true);
+        self.levels.last_mut().expect("it was opened").mode = mode;
+        block
     }
 
     pub fn depth(&self) -> usize {
@@ -48,13 +81,20 @@ impl Writer {
     /// Only a block that is sure to run may go without a barrier.
     pub fn open(&mut self, is_barrier: bool) -> BlockId {
         let block = self.routine.blocks.push(Vec::new());
-        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier });
+        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier, mode: self.mode() });
         block
     }
 
     pub fn reopen(&mut self, block: BlockId) {
         self.forget_loads();
-        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier: true });
+        self.levels.push(Level { block, known: FxHashMap::default(), is_barrier: true, mode: self.mode() });
+    }
+
+    /// Empties the open block.
+    pub fn restart_block(&mut self) {
+        let level = self.levels.last_mut().expect("a block is open");
+        level.known.clear();
+        self.routine.blocks[level.block].clear();
     }
 
     pub fn close(&mut self) -> BlockId {
@@ -143,7 +183,12 @@ impl Writer {
     }
 
     pub fn pure(&mut self, element: Element, lanes: usize, expr: Expr) -> Var {
-        let key = (expr, element, lanes, if matches!(expr, Expr::Load(_)) { self.memory_state } else { 0 });
+        let state = match expr {
+            Expr::Load(_) => self.memory_state,
+            Expr::AddressOf(_) => self.layout_state,
+            _ => 0,
+        };
+        let key = (expr, element, lanes, state);
         let earliest = expr.operands().map(|var| self.depths[var]).max().unwrap_or(0).min(self.depth());
         if let Some(&known) = self.levels[earliest..].iter().find_map(|level| level.known.get(&key)) {
             return known;
@@ -167,6 +212,11 @@ impl Writer {
         self.memory_state += 1;
     }
 
+    /// From here on, a buffer's address is not the same as any earlier one.
+    pub fn forget_addresses(&mut self) {
+        self.layout_state += 1;
+    }
+
     pub fn mutable(&mut self, first: Var) -> Var {
         let VarData { element, lanes, .. } = self.data(first);
         let var = self.var(element, lanes, VarKind::Mutable);
@@ -184,7 +234,7 @@ impl Writer {
         if kind == VarKind::Mutable { self.fresh(element, lanes, Expr::Copy(var)) } else { var }
     }
 
-    fn widen<const N: usize>(&mut self, vars: [Var; N]) -> ([Var; N], usize) {
+    pub fn widen<const N: usize>(&mut self, vars: [Var; N]) -> ([Var; N], usize) {
         let lanes = vars.iter().map(|&var| self.data(var).lanes).max().unwrap_or(1);
         (vars.map(|var| self.splat(var, lanes)), lanes)
     }
@@ -207,6 +257,29 @@ impl Writer {
     pub fn select(&mut self, mask: Var, then: Var, otherwise: Var) -> Var {
         let (args, lanes) = self.widen([mask, then, otherwise]);
         self.pure(self.data(then).element, lanes, Expr::Select(args))
+    }
+
+    /// A mask becomes ones and zeros.
+    pub fn convert(&mut self, var: Var, element: Element) -> Var {
+        let from = self.data(var);
+        if from.element == element {
+            return var;
+        }
+        if from.lanes > 1 && from.element == Element::Bool {
+            let [one, zero] = [1.0, 0.0].map(|number| self.number(element, number));
+            return self.select(var, one, zero);
+        }
+        self.pure(element, from.lanes, Expr::Convert(var))
+    }
+
+    pub fn not(&mut self, truth: Var) -> Var {
+        let yes = self.constant(Element::Bool, 1);
+        self.map(Primitive::BitXor, truth, yes)
+    }
+
+    /// Whether a mask has a true lane.
+    pub fn any(&mut self, mask: Var) -> Var {
+        if self.data(mask).lanes == 1 { mask } else { self.pure(Element::Bool, 1, Expr::Any(mask)) }
     }
 
     /// `start + index * step`, in arithmetic that cannot overflow.

@@ -174,6 +174,9 @@ pub struct Setup {
     /// Use at most N threads [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Compiling")]
     threads: Option<NonZeroUsize>,
+    /// Generate code with vectors of at most N bits, though never under 128 [default: the machine's widest]
+    #[arg(long, value_name = "N", help_heading = "Compiling")]
+    vector_bits: Option<usize>,
     /// Evaluate the text in its written order
     #[arg(long, conflicts_with = "PassFlags", help_heading = "Compiling")]
     no_optimize: bool,
@@ -256,6 +259,7 @@ impl Setup {
                 _ => Checks::Declared,
             },
             threads: self.threads.map(usize::from),
+            vector_bits: self.vector_bits,
             profile: false,
         }
     }

@@ -55,7 +55,8 @@ impl Plan {
             #[cfg(not(target_family = "wasm"))]
             Engine::Native => {
                 let exact = options.strict || options.passes == Passes::NONE;
-                let asked = native::Options { exact, profile: options.profile };
+                let asked =
+                    native::Options { exact, profile: options.profile, vector_bits: options.vector_bits };
                 let compiled = with_deep_stack(|| native::compile(&self.ir, asked));
                 Code::Native(Box::new(compiled.map_err(|error| self.origin.error(*error))?))
             }
@@ -156,7 +157,8 @@ impl Executable {
             }
             let mut arrays = Vec::with_capacity(self.results.len());
             for (layout, (output, _)) in self.results.iter().zip(&self.signature.outputs) {
-                arrays.push(layout.zeros().map_err(|fault| fault.at(output.span))?);
+                let array = Array::to_be_filled(layout.element.storage(), &layout.dims);
+                arrays.push(array.map_err(|refused| Fault::from(refused).at(output.span))?);
             }
             let sources: SmallVec<[&[u8]; 8]> = operands.iter().map(Operand::bytes).collect();
             let mut targets: SmallVec<[&mut [u8]; 8]> = arrays.iter_mut().map(Array::bytes_mut).collect();

@@ -26,6 +26,8 @@ pub struct Options {
     pub checks: Checks,
     /// `None` allows a thread for each core.
     pub threads: Option<usize>,
+    /// Keeps generated code to vectors of at most this many bits. `None` allows the machine's widest.
+    pub vector_bits: Option<usize>,
     /// Makes code that keeps time for [`Executable::profile`](crate::Executable::profile), and is slower for it.
     pub profile: bool,
 }
@@ -38,6 +40,7 @@ impl Default for Options {
             strict: false,
             checks: Checks::default(),
             threads: None,
+            vector_bits: None,
             profile: false,
         }
     }

@@ -11,6 +11,15 @@ use ir::{Comparison, Element};
 use loops::{Expr, Var, VarData};
 use runtime::math;
 
+/// The primitive as an `extern "C"` function of two reals.
+pub(crate) fn real_function(primitive: Primitive, element: Element) -> *const u8 {
+    match primitive.definition().real.expect("the primitive takes reals") {
+        RealRule::Library(function) => math::scalar_kernel(function, element.storage()),
+        RealRule::Formula(double, _) if element == Element::F64 => double as *const u8,
+        RealRule::Formula(_, single) => single as *const u8,
+    }
+}
+
 impl Translator<'_> {
     pub fn all<const N: usize>(&mut self, vars: [Var; N]) -> [Value; N] {
         vars.map(|var| self.get(var))
@@ -29,6 +38,10 @@ impl Translator<'_> {
             Expr::MultiplyAdd(args) => {
                 let [a, b, c] = self.all(args);
                 self.builder.ins().fma(a, b, c)
+            }
+            Expr::Bits(operation, args) => self.on_bits(operation, args, ty),
+            Expr::Half(..) | Expr::Joined(_) | Expr::Widen(..) | Expr::Scaled(_) => {
+                unreachable!("only wide blocks hold {expr:?}")
             }
             Expr::Compare(comparison, args) => self.compare(comparison, args),
             Expr::Below(args) => {
@@ -94,27 +107,39 @@ impl Translator<'_> {
     fn real(&mut self, primitive: Primitive, args: [Var; 2], result: VarData) -> Value {
         let ([a, b], ty) = (self.all(args), type_of(result));
         let ins = self.builder.ins();
-        let (function, args) = match (primitive, primitive.definition().real) {
-            (Primitive::Add, _) => return ins.fadd(a, b),
-            (Primitive::Subtract, _) => return ins.fsub(a, b),
-            (Primitive::Multiply | Primitive::Scale, _) => return ins.fmul(a, b),
-            (Primitive::Divide, _) => return ins.fdiv(a, b),
-            (Primitive::Negate, _) => return ins.fneg(a),
-            (Primitive::Abs, _) => return ins.fabs(a),
-            (Primitive::Min, _) => return ins.fmin(a, b),
-            (Primitive::Max, _) => return ins.fmax(a, b),
-            (Primitive::Floor, _) => return ins.floor(a),
-            (Primitive::Ceil, _) => return ins.ceil(a),
-            (Primitive::Round, _) => return ins.nearest(a),
-            (Primitive::Sqrt, _) => return ins.sqrt(a),
-            (_, Some(RealRule::Library(function))) => {
-                (math::scalar_kernel(function, result.element.storage()), &[a][..])
+        match primitive {
+            Primitive::Add => ins.fadd(a, b),
+            Primitive::Subtract => ins.fsub(a, b),
+            Primitive::Multiply | Primitive::Scale => ins.fmul(a, b),
+            Primitive::Divide => ins.fdiv(a, b),
+            Primitive::Negate => ins.fneg(a),
+            Primitive::Abs => ins.fabs(a),
+            Primitive::Min => ins.fmin(a, b),
+            Primitive::Max => ins.fmax(a, b),
+            Primitive::Floor => ins.floor(a),
+            Primitive::Ceil => ins.ceil(a),
+            Primitive::Round => ins.nearest(a),
+            Primitive::Sqrt => ins.sqrt(a),
+            _ => {
+                self.call_host(real_function(primitive, result.element), &[a, b], Some(ty)).expect("a result")
             }
-            (_, Some(RealRule::Formula(wide, _))) if ty == F64 => (wide as *const u8, &[a, b][..]),
-            (_, Some(RealRule::Formula(_, narrow))) => (narrow as *const u8, &[a, b][..]),
-            (_, None) => unreachable!("{primitive:?} takes no reals"),
+        }
+    }
+
+    fn on_bits(&mut self, operation: math::Bitwise, args: [Var; 2], ty: Type) -> Value {
+        let [a, b] =
+            self.all(args).map(|real| self.builder.ins().bitcast(ty.as_int(), MemFlagsData::new(), real));
+        let fraction = self.int(if ty.lane_type() == F64 { 52 } else { 23 });
+        let ins = self.builder.ins();
+        let bits = match operation {
+            math::Bitwise::And => ins.band(a, b),
+            math::Bitwise::Or => ins.bor(a, b),
+            math::Bitwise::Add => ins.iadd(a, b),
+            math::Bitwise::Subtract => ins.isub(a, b),
+            math::Bitwise::ToExponent => ins.ishl(a, fraction),
+            math::Bitwise::FromExponent => ins.ushr(a, fraction),
         };
-        self.call_host(function, args, Some(ty)).expect("a result")
+        self.builder.ins().bitcast(ty, MemFlagsData::new(), bits)
     }
 
     fn compare(&mut self, comparison: Comparison, args: [Var; 2]) -> Value {

@@ -150,7 +150,7 @@ type Body = unsafe extern "C" fn(captures: usize, index: usize) -> u8;
 /// Of several errors, the first task's is kept, so that it does not depend on the threads.
 pub(crate) unsafe extern "C" fn spread(body: Body, captures: usize, count: usize) -> u8 {
     let errors = Mutex::new(Vec::new());
-    parallel::for_each(count, &|index| {
+    parallel::for_each_in_shares(count, &|index| {
         // SAFETY: the body's tasks write to separate elements, and only read what it captures.
         if let (1, Ok(mut errors)) = (unsafe { body(captures, index) }, errors.lock()) {
             errors.push((index, take_error()));

@@ -1,4 +1,4 @@
-//! Loops to machine code, through Cranelift.
+//! Loops to machine code, through Cranelift, and through `wide` for the blocks that need wider vectors.
 //!
 //! Cranelift runs without its optimizer: `loops` has already shared, hoisted and ordered everything,
 //! and that order keeps registers from spilling. Generated code returns a status, and leaves its
@@ -11,6 +11,7 @@ mod memory;
 mod profile;
 mod statement;
 mod translate;
+mod wide;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -36,6 +37,8 @@ pub struct Options {
     pub exact: bool,
     /// Samples where runs spend their time.
     pub profile: bool,
+    /// Keeps generated code to vectors of at most this many bits.
+    pub vector_bits: Option<usize>,
 }
 
 type Entry = unsafe extern "C" fn(*mut Run) -> u8;
@@ -93,11 +96,14 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
         )
     };
     let target = TARGET.as_ref().map_err(|cause| refusal(cause))?;
-    let Options { exact, profile } = options;
+    let Options { exact, profile, vector_bits } = options;
+    let allowed =
+        |bytes: &usize| *bytes <= wide::vector_bytes() && vector_bits.is_none_or(|bits| 8 * bytes <= bits);
+    let wide_bytes = [64, 32].into_iter().find(allowed).unwrap_or(0);
     let has_multiply_add = target.has_native_fma();
     let code = loops::lower(
         program,
-        loops::Options { vector_bytes: VECTOR_BYTES, has_multiply_add, exact, profile },
+        loops::Options { vector_bytes: VECTOR_BYTES, wide_bytes, has_multiply_add, exact, profile },
     );
     let profiler = profile.then(Profiler::start);
     let builder = JITBuilder::with_isa(target.clone(), cranelift_module::default_libcall_names());

@@ -5,12 +5,12 @@ use crate::memory::Arena;
 use crate::translate::{
     CAPTURE_BYTES, Outlined, Translator, memory, routine_signature, scalar_type, type_of,
 };
+use crate::wide;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_module::Module;
-use loops::{BlockId, Callee, Operand, SiteId, Stmt, Task, Var};
-use runtime::math;
+use loops::{Address, BlockId, Callee, Operand, SiteId, Stmt, Task, Var};
 use std::mem::offset_of;
 
 fn arena_offset(arena: loops::Arena) -> usize {
@@ -43,10 +43,9 @@ impl Translator<'_> {
                 let value = self.checked(primitive, args, site);
                 self.set(result, value);
             }
-            Stmt::Library { function, element, at, count } => {
-                let args = [self.address_of(at), self.int(count)];
-                self.call_host(math::slice_kernel(function, element.storage()) as *const u8, &args, None);
-            }
+            Stmt::Exchange(buffers) => self.exchange(buffers),
+            Stmt::Prefetch(_) => {}
+            Stmt::Wide(body) => self.wide(body),
             Stmt::Run(site, ref addresses) => {
                 let addresses: Vec<Value> = addresses.iter().map(|&at| self.address_of(at)).collect();
                 self.perform(site, &addresses);
@@ -212,9 +211,10 @@ impl Translator<'_> {
             .module
             .declare_anonymous_function(&signature)
             .expect("an anonymous function clashes with none");
-        let captures = self.captures(index, body);
+        let captures = self.captures(Some(index), body);
         let mut values = vec![self.run, self.frame_start()];
         values.extend(captures.iter().map(|&var| self.get(var)));
+        values.extend(self.exchanged(body).into_iter().map(|buffer| self.address_of(Address::start(buffer))));
         let function = self.module.declare_func_in_func(id, self.builder.func);
         let args = [
             self.builder.ins().func_addr(I64, function),
@@ -223,6 +223,28 @@ impl Translator<'_> {
         ];
         self.try_host(host::spread as *const u8, &args);
         self.outlined.push(Outlined { id, index, body, captures });
+    }
+
+    fn wide(&mut self, body: BlockId) {
+        let captures = wide::Captures { vars: self.captures(None, body), buffers: self.buffers(body) };
+        let mut values = vec![self.run];
+        for &var in &captures.vars {
+            let value = self.get(var);
+            values.push(self.as_stored(value));
+        }
+        values.extend(captures.buffers.iter().map(|&buffer| self.address_of(Address::start(buffer))));
+        let signature = self.host_signature([I64].into_iter(), Some(I8));
+        let id = self
+            .module
+            .declare_anonymous_function(&signature)
+            .expect("an anonymous function clashes with none");
+        self.emitted.push((id, wide::emit(self.code, self.routine, body, &captures)));
+        let (function, list) = (
+            self.module.declare_func_in_func(id, self.builder.func),
+            self.by_reference(&values, CAPTURE_BYTES),
+        );
+        let call = self.builder.ins().call(function, &[list]);
+        self.leave_if(self.builder.inst_results(call)[0], true, self.failure);
     }
 
     fn allocate(&mut self, arena: loops::Arena, bytes: usize, site: SiteId) -> Value {

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{
     Type, Value,
 };
 use cranelift_codegen::isa::CallConv;
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_jit::JITModule;
 use cranelift_module::{FuncId, Module, ModuleError};
@@ -16,6 +16,7 @@ use loops::{
     Address, BlockId, BufferId, Code, FRAME_ALIGNMENT, Home, Operand, Routine, RoutineId, SiteId, Stmt, Var,
     VarData, VarKind,
 };
+use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 /// Larger frames are on the heap, so that the stack holds 100,000 calls of any routine.
@@ -74,7 +75,7 @@ pub(crate) struct Outlined {
     pub id: FuncId,
     pub index: Var,
     pub body: BlockId,
-    /// They follow the run and the frame.
+    /// They follow the run and the frame, and precede the starts of the exchanged buffers.
     pub captures: Vec<Var>,
 }
 
@@ -100,7 +101,11 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<*const u8, B
                 Some(part) => translator.parallel_body(part),
                 None => translator.routine(id == Code::MAIN),
             }
+            let emitted = std::mem::take(&mut translator.emitted);
             waiting.extend(translator.finish().into_iter().map(Some));
+            for (id, bytes) in emitted {
+                module.define_function_bytes(id, crate::wide::CODE_ALIGNMENT as u64, &bytes, &[])?;
+            }
             module.define_function(function, &mut context)?;
             module.clear_context(&mut context);
         }
@@ -121,6 +126,8 @@ pub(crate) struct Translator<'a> {
     /// For each enclosing loop, its body, its first block and the block after it, once something breaks.
     pub loops: Vec<(BlockId, Block, Option<Block>)>,
     pub outlined: Vec<Outlined>,
+    /// The machine code of its wide blocks.
+    pub emitted: Vec<(FuncId, Vec<u8>)>,
     pub has_heap_frame: bool,
     frame: Option<Frame>,
     fixed: SecondaryMap<Var, Option<Value>>,
@@ -135,6 +142,7 @@ pub(crate) struct Translator<'a> {
 enum Frame {
     Stack(StackSlot),
     Pointer(Value),
+    Changing(Variable),
 }
 
 impl<'a> Translator<'a> {
@@ -151,7 +159,7 @@ impl<'a> Translator<'a> {
         builder.switch_to_block(entry);
         builder.seal_block(entry);
         let run = builder.block_params(entry)[0];
-        let (loops, outlined, fixed, mutable, bases, host_signatures) = Default::default();
+        let (loops, outlined, emitted, fixed, mutable, bases, host_signatures) = Default::default();
         let (frame, scratch, has_heap_frame) = (None, None, false);
         Translator {
             builder,
@@ -163,6 +171,7 @@ impl<'a> Translator<'a> {
             failure,
             loops,
             outlined,
+            emitted,
             has_heap_frame,
             frame,
             fixed,
@@ -193,11 +202,13 @@ impl<'a> Translator<'a> {
                 Frame::Pointer(self.memory_from_host(host::enter_frame as *const u8, &args))
             }
         });
-        // The stack is aligned only for Cranelift's own vectors.
         if let Some(Frame::Stack(slot)) = self.frame.filter(|_| routine.frame_bytes > 4 * FRAME_ALIGNMENT) {
-            let start = self.builder.ins().stack_addr(I64, slot, FRAME_ALIGNMENT as i32 - 1);
-            let mask = self.builder.ins().iconst(I64, -(FRAME_ALIGNMENT as i64));
-            self.frame = Some(Frame::Pointer(self.builder.ins().band(start, mask)));
+            self.frame = Some(Frame::Pointer(self.aligned_start(slot)));
+        }
+        for buffer in self.exchanged(Routine::BODY) {
+            let (variable, start) = (self.builder.declare_var(I64), self.address_of(Address::start(buffer)));
+            self.builder.def_var(variable, start);
+            self.bases[buffer] = Some(Frame::Changing(variable));
         }
         self.find_bases(Routine::BODY);
         if self.block(Routine::BODY) {
@@ -205,10 +216,18 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// The stack is aligned only for Cranelift's own vectors, so the slot must have room to spare.
+    fn aligned_start(&mut self, slot: StackSlot) -> Value {
+        let start = self.builder.ins().stack_addr(I64, slot, FRAME_ALIGNMENT as i32 - 1);
+        let mask = self.builder.ins().iconst(I64, -(FRAME_ALIGNMENT as i64));
+        self.builder.ins().band(start, mask)
+    }
+
     fn parallel_body(&mut self, part: &Outlined) {
         let [captures, index] = self.params()[..] else {
             unreachable!("a body takes its captures and an index")
         };
+        let exchanged = self.exchanged(part.body);
         let mut load = |ty: Type, at: usize| {
             self.builder.ins().load(ty, memory(), captures, (at * CAPTURE_BYTES) as i32)
         };
@@ -219,6 +238,9 @@ impl<'a> Translator<'a> {
             .zip(2..)
             .map(|(&var, at)| load(type_of(self.routine.vars[var]), at))
             .collect();
+        for (buffer, at) in exchanged.into_iter().zip(2 + values.len()..) {
+            self.bases[buffer] = Some(Frame::Pointer(load(I64, at)));
+        }
         (self.run, self.frame) = (run, Some(Frame::Pointer(frame)));
         part.captures.iter().zip(values).for_each(|(&var, value)| self.set(var, value));
         self.set(part.index, index);
@@ -240,15 +262,35 @@ impl<'a> Translator<'a> {
         self.outlined
     }
 
-    /// Finds the start of each buffer under a block here, where it is visible to all the code.
-    fn find_bases(&mut self, block: BlockId) {
-        let (routine, mut used) = (self.routine, EntitySet::new());
-        routine.walk(block, &mut |stmt| {
+    /// The buffers that a block uses.
+    pub fn buffers(&self, block: BlockId) -> Vec<BufferId> {
+        let mut used = BTreeSet::new();
+        self.routine.walk(block, &mut |stmt| {
             stmt.operands(&mut |operand| {
                 _ = matches!(operand, Operand::Address(at) if used.insert(at.buffer))
             });
         });
-        for buffer in used.iter() {
+        used.into_iter().collect()
+    }
+
+    pub fn exchanged(&self, block: BlockId) -> Vec<BufferId> {
+        self.buffers(block).into_iter().filter(|&buffer| self.routine.is_exchanged(buffer)).collect()
+    }
+
+    pub fn exchange(&mut self, buffers: [BufferId; 2]) {
+        let starts = buffers.map(|buffer| self.address_of(Address::start(buffer)));
+        for (buffer, start) in buffers.into_iter().zip(starts.into_iter().rev()) {
+            let Some(Frame::Changing(variable)) = self.bases[buffer] else {
+                unreachable!("no task exchanges buffers")
+            };
+            self.builder.def_var(variable, start);
+        }
+    }
+
+    /// Finds the start of each buffer under a block here, where it is visible to all the code.
+    fn find_bases(&mut self, block: BlockId) {
+        let routine = self.routine;
+        for buffer in self.buffers(block) {
             let (list, position) = match routine.buffers[buffer].home {
                 Home::Input(position) => (offset_of!(Run, inputs), position),
                 Home::Output(position) => (offset_of!(Run, outputs), position),
@@ -261,9 +303,8 @@ impl<'a> Translator<'a> {
     }
 
     /// The variables that a block reads but does not set.
-    pub fn captures(&self, index: Var, body: BlockId) -> Vec<Var> {
-        let (mut read, mut own) = (EntitySet::new(), EntitySet::new());
-        own.insert(index);
+    pub fn captures(&self, index: Option<Var>, body: BlockId) -> Vec<Var> {
+        let (mut read, mut own) = (BTreeSet::new(), BTreeSet::from_iter(index));
         self.routine.walk(body, &mut |stmt| {
             if let Stmt::Set(var, _) | Stmt::Checked { result: var, .. } | Stmt::Count { index: var, .. } =
                 *stmt
@@ -282,8 +323,8 @@ impl<'a> Translator<'a> {
                 }
             });
         });
-        read.iter()
-            .filter(|&var| !own.contains(var) && self.routine.vars[var].kind == VarKind::Fixed)
+        read.into_iter()
+            .filter(|&var| !own.contains(&var) && self.routine.vars[var].kind == VarKind::Fixed)
             .collect()
     }
 
@@ -356,6 +397,7 @@ impl<'a> Translator<'a> {
         match frame {
             Frame::Stack(slot) => self.builder.ins().stack_addr(I64, slot, 0),
             Frame::Pointer(pointer) => pointer,
+            Frame::Changing(variable) => self.builder.use_var(variable),
         }
     }
 
@@ -371,13 +413,16 @@ impl<'a> Translator<'a> {
         let buffer = &self.routine.buffers[at.buffer];
         let (mut pointer, within) = match (at.pointer, &buffer.home) {
             (Some(pointer), _) | (None, &Home::At(pointer)) => (self.get(pointer), 0),
+            (None, Home::Frame(_)) if let Some(base) = self.bases[at.buffer] => (self.start(base), 0),
             (None, &Home::Frame(offset)) => (self.frame_start(), offset as i64),
             (None, Home::Constant(array)) => (self.pointer_to(array.bytes().as_ptr()), 0),
             (None, _) => {
-                let base =
-                    self.bases[at.buffer].unwrap_or_else(|| Frame::Stack(self.stack_slot(buffer.bytes)));
-                self.bases[at.buffer] = Some(base);
-                (self.start(base), 0)
+                let base = self.bases[at.buffer]
+                    .unwrap_or_else(|| Frame::Stack(self.stack_slot(buffer.bytes + FRAME_ALIGNMENT)));
+                match *self.bases[at.buffer].insert(base) {
+                    Frame::Stack(slot) => (self.aligned_start(slot), 0),
+                    known => (self.start(known), 0),
+                }
             }
         };
         if let Some(index) = at.index {

@@ -1,5 +1,6 @@
 //! Dense row-major arrays, shared until one holder writes.
 
+use crate::memory::Block;
 use crate::{Element, Storage};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -22,15 +23,28 @@ pub struct Array {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Words {
     One([u64; 1]),
-    Many(Arc<Box<[u64]>>),
+    Many(Arc<Block>),
 }
 
 impl Array {
     pub fn zeros(storage: Storage, dims: &[usize]) -> Result<Array, OutOfMemory> {
+        Array::in_block(storage, dims, Block::zeroed)
+    }
+
+    /// An array whose every element the caller will set. Dropping it keeps its memory for the next such array.
+    pub fn to_be_filled(storage: Storage, dims: &[usize]) -> Result<Array, OutOfMemory> {
+        Array::in_block(storage, dims, Block::recycled)
+    }
+
+    fn in_block(
+        storage: Storage,
+        dims: &[usize],
+        block: fn(usize) -> Option<Block>,
+    ) -> Result<Array, OutOfMemory> {
         let bytes = dims.iter().fold(storage.size() as u128, |bytes, &dim| bytes.saturating_mul(dim as u128));
         let words = match usize::try_from(bytes.div_ceil(8)) {
             Ok(0 | 1) => Words::One([0]),
-            Ok(count) => Words::Many(Arc::new(crate::memory::zeroed_words(count).ok_or(OutOfMemory(bytes))?)),
+            Ok(count) => Words::Many(Arc::new(block(count).ok_or(OutOfMemory(bytes))?)),
             Err(_) => return Err(OutOfMemory(bytes)),
         };
         Ok(Array { storage, dims: dims.into(), words })
@@ -85,7 +99,7 @@ impl Array {
     pub fn bytes(&self) -> &[u8] {
         let words: &[u64] = match &self.words {
             Words::One(word) => word,
-            Words::Many(words) => words,
+            Words::Many(block) => &block.words,
         };
         &bytemuck::cast_slice(words)[..self.len() * self.storage.size()]
     }
@@ -95,7 +109,7 @@ impl Array {
         let size = self.len() * self.storage.size();
         let words: &mut [u64] = match &mut self.words {
             Words::One(word) => word,
-            Words::Many(words) => Arc::make_mut(words).as_mut(),
+            Words::Many(block) => &mut Arc::make_mut(block).words,
         };
         &mut bytemuck::cast_slice_mut(words)[..size]
     }

@@ -4,12 +4,66 @@ use crate::Element;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
 
-/// Zeroed memory, whose pages the system supplies when they are first touched.
-pub(crate) fn zeroed_words(count: usize) -> Option<Box<[u64]>> {
-    let mut words = bytemuck::allocation::try_zeroed_slice_box(count).ok()?;
-    prefer_huge_pages(&mut words);
-    Some(words)
+/// Smaller blocks are the allocator's to reuse. Those that wait here take at most the second size together.
+const LEAST_RECYCLED_WORDS: usize = 4 << 10;
+const MOST_RECYCLED_WORDS: usize = 16 << 20;
+const MOST_RECYCLED_BLOCKS: usize = 16;
+
+/// Nobody waits for this lock, since a fork may have left it taken.
+static RECYCLED: Mutex<Vec<Box<[u64]>>> = Mutex::new(Vec::new());
+
+/// An array's memory.
+#[derive(Clone, Debug, Eq)]
+pub(crate) struct Block {
+    pub words: Box<[u64]>,
+    is_recycled: bool,
+}
+
+impl Block {
+    /// The system supplies its pages when they are first touched.
+    pub fn zeroed(count: usize) -> Option<Block> {
+        let mut words = bytemuck::allocation::try_zeroed_slice_box(count).ok()?;
+        prefer_huge_pages(&mut words);
+        Some(Block { words, is_recycled: false })
+    }
+
+    /// Holds anything, but for a last word of 0, and if one of this size was dropped, has its pages already.
+    pub fn recycled(count: usize) -> Option<Block> {
+        let is_recycled = (LEAST_RECYCLED_WORDS..=MOST_RECYCLED_WORDS).contains(&count);
+        let spare = is_recycled.then(|| RECYCLED.try_lock().ok()).flatten().and_then(|mut spare| {
+            spare.iter().rposition(|words| words.len() == count).map(|at| spare.remove(at))
+        });
+        let mut block = spare.map(|words| Block { words, is_recycled }).or_else(|| Block::zeroed(count))?;
+        (block.words[count - 1], block.is_recycled) = (0, is_recycled);
+        Some(block)
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some(Ok(mut spare)) = self.is_recycled.then(|| RECYCLED.try_lock()) {
+            spare.push(std::mem::take(&mut self.words));
+            while spare.len() > MOST_RECYCLED_BLOCKS
+                || spare.iter().map(|words| words.len()).sum::<usize>() > MOST_RECYCLED_WORDS
+            {
+                spare.remove(0);
+            }
+        }
+    }
+}
+
+impl PartialEq for Block {
+    fn eq(&self, other: &Block) -> bool {
+        self.words == other.words
+    }
+}
+
+impl std::hash::Hash for Block {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.words.hash(state);
+    }
 }
 
 /// Huge pages save a large array most of its page faults and TLB misses.

@@ -73,11 +73,24 @@ fn allowed() -> usize {
 ///
 /// The tasks run serially inside another task, or while another thread has the helpers.
 pub fn for_each(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    spread(count, false, task);
+}
+
+/// As `for_each`, but each thread starts on its own share of the numbers, the same from call to call,
+/// so that it finds that share's data in its own cache.
+pub fn for_each_in_shares(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    spread(count, true, task);
+}
+
+fn spread(count: usize, has_shares: bool, task: &(dyn Fn(usize) + Sync)) {
     let helpers = if count > 1 { allowed().min(count) - 1 } else { 0 };
     if helpers == 0 || BOARD.taken.swap(true, SeqCst) {
         return (0..count).for_each(task);
     }
-    let job = Job { task, count, next: 0.into(), seats: helpers.into(), panic: Mutex::new(None) };
+    let parts = if has_shares { helpers + 1 } else { 1 };
+    let queues = (0..parts).map(|part| share(count, 1, part, parts));
+    let queues = queues.map(|numbers| Queue { next: numbers.start.into(), end: numbers.end }).collect();
+    let job = Job { task, queues, seats: helpers.into(), panic: Mutex::new(None) };
     let posting = BOARD.post(&job);
     while BOARD.enlist(helpers) {
         if !IS_FORKED.load(Relaxed) {
@@ -87,7 +100,7 @@ pub fn for_each(count: usize, task: &(dyn Fn(usize) + Sync)) {
             break;
         }
     }
-    job.work();
+    job.work(0);
     drop(posting);
     if let Ok(Some(payload)) = job.panic.into_inner() {
         resume_unwind(payload);
@@ -128,19 +141,29 @@ pub(crate) fn share(len: usize, unit: usize, index: usize, count: usize) -> Rang
     cut(index)..cut(index + 1)
 }
 
+/// Numbers that are yet to be taken, on a cache line of their own.
+#[repr(align(64))]
+struct Queue {
+    next: AtomicUsize,
+    end: usize,
+}
+
 struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
-    count: usize,
-    next: AtomicUsize,
+    queues: smallvec::SmallVec<[Queue; 4]>,
     /// How many more helpers may join.
     seats: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Job<'_> {
-    fn work(&self) {
-        let numbers = std::iter::repeat_with(|| self.next.fetch_add(1, Relaxed));
-        let tasks = || numbers.take_while(|&number| number < self.count).for_each(self.task);
+    fn work(&self, first_queue: usize) {
+        let queues = self.queues.iter().cycle().skip(first_queue % self.queues.len()).take(self.queues.len());
+        let numbers = queues.flat_map(|queue| {
+            std::iter::repeat_with(|| queue.next.fetch_add(1, Relaxed))
+                .take_while(|&number| number < queue.end)
+        });
+        let tasks = || numbers.for_each(self.task);
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| with_threads(Some(1), tasks)))
             && let Ok(mut panic) = self.panic.lock()
         {
@@ -219,7 +242,9 @@ impl Board {
         let job = unsafe { self.job.load(SeqCst).as_ref() };
         let seated =
             job.filter(|job| job.seats.fetch_update(SeqCst, SeqCst, |seats| seats.checked_sub(1)).is_ok());
-        let worked = seated.map(Job::work).is_some();
+        let own_queue =
+            |job: &Job| 1 + rayon::current_thread_index().unwrap_or(0) % (job.queues.len() - 1).max(1);
+        let worked = seated.map(|job| job.work(own_queue(job))).is_some();
         self.visitors.fetch_sub(1, SeqCst);
         worked
     }

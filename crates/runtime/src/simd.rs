@@ -11,24 +11,21 @@ use std::ops::{Add, Div, Mul, Sub};
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;
 
-/// Every method must be inlined into a call of `enabled`, or it becomes a slow function call.
-pub trait Vector:
+/// What a formula can do with each lane.
+pub trait Arithmetic:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     type Scalar: Real;
-    /// One lane, with the same rounding.
-    type Single: Vector<Scalar = Self::Scalar>;
-    const LANES: usize;
+    /// Whether `mul_add` rounds once.
+    const FUSED: bool;
 
-    /// Compiles `body`, which must be `#[inline(always)]`, for this vector's instruction set.
-    fn enabled<R>(body: impl FnOnce() -> R) -> R;
-    fn splat(value: Self::Scalar) -> Self;
+    fn constant(value: f64) -> Self;
     /// `self * factor + term`, rounded once where the processor can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
     /// `term - self * factor`, rounded likewise.
     fn negated_mul_add(self, factor: Self, term: Self) -> Self;
     fn abs(self) -> Self;
-    fn sum(self) -> Self::Scalar;
+    fn sqrt(self) -> Self;
     /// `then` in the lanes where `self < bound`, and `otherwise` in the rest, NaNs included.
     fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self;
     fn and_bits(self, other: Self) -> Self;
@@ -40,15 +37,10 @@ pub trait Vector:
     /// Shifts the exponent field down into the lowest bits.
     fn shift_from_exponent(self) -> Self;
 
+    /// `self * 2^power`, rounded once, which is `the_long_way`. Some machines have an instruction for it.
     #[inline(always)]
-    fn constant(value: f64) -> Self {
-        Self::splat(Real::from_f64(value))
-    }
-
-    /// 0, 1, 2 and so on.
-    #[inline(always)]
-    fn lane_numbers() -> Self {
-        Self::load(&std::array::from_fn::<_, MAX_LANES, _>(|lane| Real::from_f64(lane as f64)))
+    fn scaled(self, _power: Self, the_long_way: Self) -> Self {
+        the_long_way
     }
 
     /// Keeps a NaN.
@@ -61,6 +53,24 @@ pub trait Vector:
     #[inline(always)]
     fn at_most(self, bound: Self) -> Self {
         bound.if_less(self, bound, self)
+    }
+}
+
+/// Every method must be inlined into a call of `enabled`, or it becomes a slow function call.
+pub trait Vector: Arithmetic {
+    /// One lane, with the same rounding.
+    type Single: Vector<Scalar = Self::Scalar>;
+    const LANES: usize;
+
+    /// Compiles `body`, which must be `#[inline(always)]`, for this vector's instruction set.
+    fn enabled<R>(body: impl FnOnce() -> R) -> R;
+    fn splat(value: Self::Scalar) -> Self;
+    fn sum(self) -> Self::Scalar;
+
+    /// 0, 1, 2 and so on.
+    #[inline(always)]
+    fn lane_numbers() -> Self {
+        Self::load(&std::array::from_fn::<_, MAX_LANES, _>(|lane| Real::from_f64(lane as f64)))
     }
 
     /// # Safety
@@ -253,7 +263,7 @@ macro_rules! vector {
     (
         $name:ident($lanes:ident) of $float:ident as $bits:ident,
         operators: [$($operator:ident $method:ident $pulp_operator:ident),*],
-        $splat:ident, $mul_add:ident, $negated_mul_add:ident, $abs:ident, $sum:ident,
+        $splat:ident, $mul_add:ident, $negated_mul_add:ident, $abs:ident, $sqrt:ident, $sum:ident,
         $less:ident, $select:ident, $and:ident, $or:ident, $add_bits:ident, $sub_bits:ident
     ) => {
         #[derive(Clone, Copy)]
@@ -285,7 +295,6 @@ macro_rules! vector {
         }
 
         impl<I: InstructionSet> Vector for $name<I> {
-            type Scalar = $float;
             type Single = $name<I::Single>;
             const LANES: usize = size_of::<Self>() / size_of::<$float>();
 
@@ -297,6 +306,21 @@ macro_rules! vector {
             #[inline(always)]
             fn splat(value: $float) -> Self {
                 Self(I::SIMD.$splat(value))
+            }
+
+            #[inline(always)]
+            fn sum(self) -> $float {
+                I::SIMD.$sum(self.0)
+            }
+        }
+
+        impl<I: InstructionSet> Arithmetic for $name<I> {
+            type Scalar = $float;
+            const FUSED: bool = I::FUSED;
+
+            #[inline(always)]
+            fn constant(value: f64) -> Self {
+                Self::splat(Real::from_f64(value))
             }
 
             #[inline(always)]
@@ -315,8 +339,8 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn sum(self) -> $float {
-                I::SIMD.$sum(self.0)
+            fn sqrt(self) -> Self {
+                Self(I::SIMD.$sqrt(self.0))
             }
 
             #[inline(always)]
@@ -360,13 +384,13 @@ macro_rules! vector {
 vector!(
     Singles(f32s) of f32 as u32,
     operators: [Add add add_f32s, Sub sub sub_f32s, Mul mul mul_f32s, Div div div_f32s],
-    splat_f32s, mul_add_f32s, negate_mul_add_f32s, abs_f32s, reduce_sum_f32s,
+    splat_f32s, mul_add_f32s, negate_mul_add_f32s, abs_f32s, sqrt_f32s, reduce_sum_f32s,
     less_than_f32s, select_f32s, and_f32s, or_f32s, add_u32s, sub_u32s
 );
 
 vector!(
     Doubles(f64s) of f64 as u64,
     operators: [Add add add_f64s, Sub sub sub_f64s, Mul mul mul_f64s, Div div div_f64s],
-    splat_f64s, mul_add_f64s, negate_mul_add_f64s, abs_f64s, reduce_sum_f64s,
+    splat_f64s, mul_add_f64s, negate_mul_add_f64s, abs_f64s, sqrt_f64s, reduce_sum_f64s,
     less_than_f64s, select_f64s, and_f64s, or_f64s, add_u64s, sub_u64s
 );

@@ -43,7 +43,7 @@ impl Lowering<'_> {
             Op::Arrange(Arrange::Concat(axis)) => return Some(self.concatenate(instr, *axis)),
             Op::Arrange(Arrange::AddDiagonal) => return Some(self.add_to_diagonal(instr)),
             Op::Index(Indexing::Read(subscripts)) => {
-                let (mut pull, starts) = (self.pull(instr.args[0]), self.starts(instr, subscripts, ty));
+                let (mut pull, starts) = (self.indexed(instr), self.starts(instr, subscripts, ty));
                 pull.views_mut().for_each(|view| self.narrow(view, subscripts, &starts));
                 Pull { dims, ..pull }
             }
@@ -109,8 +109,41 @@ impl Lowering<'_> {
         let buffer = self.consumable(instr, 0, &[last]).unwrap_or_else(|| self.copied(instr.args[0]));
         let mut target = self.whole(buffer, self.ty(instr.result()));
         self.narrow(&mut target, subscripts, &starts);
+        if let Some(next) = self.beside(instr, buffer, &target, &starts) {
+            return Held::Stored(next);
+        }
         self.write(instr.args[last], target);
         Held::Stored(buffer)
+    }
+
+    /// Where a loop replaces most of an array by something that reads other elements of it, as a stencil does,
+    /// computes that part in a new buffer and copies only the border.
+    fn beside(&mut self, instr: &Instr, old: BufferId, target: &View, starts: &[Var]) -> Option<BufferId> {
+        let (ty, part) = (self.ty(instr.result()), instr.args[instr.args.len() - 1]);
+        let Held::Pulled(pull) = self.held(part) else { return None };
+        let starts: Vec<usize> =
+            starts.iter().map(|&start| Some(self.out.bits(start)? as usize)).collect::<Option<_>>()?;
+        let is_most = pull.dims.len() == starts.len() && 2 * self.ty(part).bytes() > ty.bytes();
+        if !is_most || self.loops.is_empty() || !self.may_exchange(ty.bytes()) || pull.can_overwrite(target) {
+            return None;
+        }
+        let (new, mut dims) = (self.allocate(ty), ty.shape.sizes());
+        let mut views = [old, new].map(|buffer| self.whole(buffer, ty));
+        for (axis, &start) in starts.iter().enumerate() {
+            let (end, length) = (start + pull.dims[axis], dims[axis]);
+            let from = |views: &[View; 2], index: usize| {
+                views.clone().map(|view| View { at: view.at.plus(index * view.step(axis)), ..view })
+            };
+            for (first, count) in [(0, start), (end, length - end)] {
+                let [source, border] = from(&views, first);
+                dims[axis] = count;
+                self.store(Pull::leaf(&dims, Node::View(source)), border);
+            }
+            (dims[axis], views) = (pull.dims[axis], from(&views, start));
+        }
+        let [_, inside] = views;
+        self.store((*pull).clone(), inside);
+        Some(new)
     }
 
     /// Where the part starts along each axis, checked to be in range.

@@ -1,19 +1,29 @@
-//! `build`: written out if it is tiny, shared among threads if it is large, and else plain loops.
+//! `build`: written out if it is tiny, and else loops, in vectors and on threads where the formula allows.
 
-use super::nest::{MOST_TASKS, TASK_WORK};
+use super::nest::MOST_TASKS;
 use super::{Held, Lowering};
-use crate::code::{Address, Home, Operand, Stmt, Task, Var};
-use crate::pull::View;
+use crate::code::{Address, Stmt, Var, VarKind};
+use crate::lockstep::{self, Formula};
+use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
-use cranelift_entity::EntitySet;
-use ir::Instr;
+use crate::wide;
+use crate::writer::Mode;
+use ir::ops::{Indexing, Primitive, Subscript};
+use ir::{Element, Instr, Op};
 
 /// With fewer elements, threads are not considered.
 const FEWEST_SHARED: usize = 256;
-/// The statements that an inner loop or a kernel is taken to run.
-const LOOP_WORK: usize = 100;
-/// The temporary arrays that each thread may have on its stack.
-const PRIVATE_BYTES: usize = 128 << 10;
+const MOST_TURNED_BYTES: usize = 16 << 20;
+/// In instructions.
+const LONGEST_IN_LOCKSTEP: usize = 1000;
+
+/// The axis whose neighbouring elements are computed together.
+#[derive(Clone, Copy)]
+struct Lockstep {
+    axis: usize,
+    lanes: usize,
+    has_long_rows: bool,
+}
 
 impl<'a> Lowering<'a> {
     pub(super) fn build(&mut self, instr: &'a Instr) -> Held {
@@ -59,63 +69,144 @@ impl<'a> Lowering<'a> {
     /// Shares the first axis among threads, if the formula turns out to allow and repay that.
     fn build_in_tasks(&mut self, instr: &'a Instr, at: Address) {
         let dims = self.ty(instr.result()).shape.sizes();
-        let calls: usize = dims[..instr.regions[0].params.len()].iter().product();
-        if calls < FEWEST_SHARED {
-            return self.build_axes(instr, 0, at, None);
+        let mut calls: usize = dims[..instr.regions[0].params.len()].iter().product();
+        let lockstep = self.lockstep(instr);
+        // Gives the elements that one pass computes.
+        let write = |lowering: &mut Self, bounds| match lockstep {
+            Some(Lockstep { lanes, .. })
+                if lowering.widely(|it| it.build_axes(instr, 0, at, bounds, lockstep)) =>
+            {
+                lanes
+            }
+            _ => usize::from(lowering.build_axes(instr, 0, at, bounds, None)),
+        };
+        if calls < FEWEST_SHARED || self.out.mode().is_serial {
+            write(self, None);
+            return;
         }
-        let first_buffer = self.out.routine.buffers.next_key();
-        let (index, count, body) = self
-            .tasks(dims[0], MOST_TASKS, |lowering, bounds| lowering.build_axes(instr, 0, at, Some(bounds)));
-        let (routine, mut own, mut is_private, mut statements) =
-            (&self.out.routine, EntitySet::new(), true, 0usize);
-        routine.walk(body, &mut |stmt| {
-            statements += if matches!(stmt, Stmt::Loop(_) | Stmt::Count { .. } | Stmt::Run(..)) { LOOP_WORK } else { 1 };
-            is_private &= match stmt {
-                Stmt::Run(site, _) => !matches!(self.code.sites[*site].task, Task::Print(..)),
-                _ => !matches!(stmt, Stmt::Call { .. } | Stmt::Allocate { .. } | Stmt::Recording(_) | Stmt::Parallel { .. }),
-            };
-            stmt.operands(&mut |operand| _ = matches!(operand, Operand::Address(at) if at.buffer >= first_buffer && own.insert(at.buffer)));
+        let unit = lockstep.filter(|it| it.axis == 0).map_or(1, |it| it.lanes);
+        let (first_buffer, share) =
+            (self.out.routine.buffers.next_key(), dims[0].div_ceil(MOST_TASKS).next_multiple_of(unit));
+        let tasks = self.tasks(dims[0], share, false, |lowering, _, bounds| {
+            calls /= write(lowering, Some(bounds));
         });
-        // What the formula spilled of outer values lies before the loop, and is only read.
-        for stmt in self.out.enclosing_statements() {
-            let mut exclude = |stmt: &Stmt| {
-                stmt.operands(&mut |operand| {
-                    _ = matches!(operand, Operand::Address(at) if own.remove(at.buffer))
-                })
-            };
-            exclude(stmt);
-            stmt.blocks().iter().for_each(|&block| routine.walk(block, &mut exclude));
-        }
-        let own: Vec<_> =
-            own.iter().filter(|&buffer| matches!(routine.buffers[buffer].home, Home::Frame(_))).collect();
-        let bytes =
-            own.iter().fold(0usize, |bytes, &buffer| bytes.saturating_add(routine.buffers[buffer].bytes));
-        if is_private
-            && bytes <= PRIVATE_BYTES
-            && statements.saturating_mul(calls) >= 4 * TASK_WORK
-            && own.iter().all(|&it| self.shared[it].is_none())
-        {
-            own.into_iter().for_each(|buffer| self.out.routine.buffers[buffer].home = Home::Local);
-            self.out.push(Stmt::Parallel { index, count, body });
-        } else {
-            let [start, end] = self.up_to(count);
-            self.out.push(Stmt::Count { index, start, end, step: 1, body });
-        }
+        self.share_out(tasks, first_buffer, calls);
     }
 
-    fn build_axes(&mut self, instr: &'a Instr, axis: usize, at: Address, bounds: Option<[Var; 2]>) {
+    /// The last axis that fills a vector, for a formula on reals.
+    fn lockstep(&self, instr: &Instr) -> Option<Lockstep> {
+        let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
+        let (mut sizes, mut has_long_rows) = (vec![ty.element.storage().size()], false);
+        region.walk(&mut |instr| {
+            let types = instr.args.iter().chain(&instr.results).map(|&value| self.ty(value));
+            sizes.extend(
+                types.clone().filter(|ty| ty.element.is_real()).map(|ty| ty.element.storage().size()),
+            );
+            has_long_rows |= !matches!(instr.op, Op::Index(_)) && !types.clone().all(is_small);
+        });
+        let lanes = self.options.wide_bytes / sizes.into_iter().max()?;
+        let axis = ty.shape.sizes()[..region.params.len()].iter().rposition(|&length| length >= lanes)?;
+        let is_apt = lanes > 0
+            && ty.element.is_real()
+            && !self.options.exact
+            && region.instruction_count() <= LONGEST_IN_LOCKSTEP;
+        is_apt.then_some(Lockstep { axis, lanes, has_long_rows })
+    }
+
+    /// Tells whether the formula allows the lockstep, if one is asked for.
+    fn build_axes(
+        &mut self,
+        instr: &'a Instr,
+        axis: usize,
+        at: Address,
+        bounds: Option<[Var; 2]>,
+        lockstep: Option<Lockstep>,
+    ) -> bool {
         let (region, ty) = (&instr.regions[0], self.ty(instr.result()));
         let dims = ty.shape.sizes();
         let Some(&param) = region.params.get(axis) else {
             self.region(region);
-            return self.write(region.exit.values[0], View::dense(at, &dims[axis..], ty.element));
+            self.write(region.exit.values[0], View::dense(at, &dims[axis..], ty.element));
+            return true;
         };
         let (bounds, step) =
             (bounds.unwrap_or_else(|| self.up_to(dims[axis])), View::dense(at, &dims, ty.element).step(axis));
-        self.count(bounds, 1, true, |lowering, index| {
+        let pass = |lowering: &mut Self, index: Var, lockstep| {
             lowering.define(param, Held::scalar(index));
             let at = lowering.out.stepped(at, index, step);
-            lowering.build_axes(instr, axis + 1, at, None);
+            lowering.build_axes(instr, axis + 1, at, None, lockstep)
+        };
+        let mut is_written = true;
+        let Some(Lockstep { lanes, has_long_rows, .. }) = lockstep.filter(|it| it.axis == axis) else {
+            self.count(bounds, 1, lockstep.is_none(), |lowering, index| {
+                is_written = pass(lowering, index, lockstep)
+            });
+            return is_written;
+        };
+        self.count(bounds, lanes, false, |lowering, start| {
+            // The last vector ends with the axis, and so repeats some elements.
+            let [last, width] = [dims[axis] - lanes, lanes].map(|number| lowering.out.int(number as i64));
+            let first =
+                if dims[axis] % lanes == 0 { start } else { lowering.out.map(Primitive::Min, start, last) };
+            let body = lowering.out.open_in(Mode { vector_bytes: 0, ..lowering.out.mode() });
+            let index = lowering.out.var(Element::Int, 1, VarKind::Fixed);
+            lowering.repeated_lane_index = (dims[..axis].iter().product::<usize>() >= lanes).then_some(param);
+            pass(lowering, index, None);
+            lowering.repeated_lane_index = None;
+            lowering.out.close();
+            let end = lowering.out.map(Primitive::WrappingAdd, first, width);
+            let one_by_one = Stmt::Count { index, start: first, end, step: 1, body };
+            is_written = lowering.in_lockstep(
+                &Formula { body, index, target: at.buffer, has_long_rows },
+                first,
+                lanes,
+                one_by_one,
+            );
         });
+        is_written
+    }
+
+    /// An array that is indexed. If each lane takes its own row again and again, the rows are stored as columns first.
+    pub(super) fn indexed(&mut self, instr: &Instr) -> Pull {
+        let (array, ty) = (instr.args[0], self.ty(instr.args[0]));
+        let takes_row = matches!(&instr.op, Op::Index(Indexing::Read(subscripts)) if matches!(subscripts[..], [Subscript::At, _]));
+        let lane_index =
+            self.repeated_lane_index.filter(|&index| takes_row && self.survey.source(instr.args[1]) == index);
+        if !lane_index.is_some_and(|index| {
+            self.slot(array).depth < self.slot(index).depth && ty.bytes() <= MOST_TURNED_BYTES
+        }) {
+            return self.pull(array);
+        }
+        let dims = ty.shape.sizes();
+        Pull::leaf(
+            &dims,
+            Node::View(View {
+                at: self.turned(array),
+                strides: [1, dims[0]][..].into(),
+                element: ty.element,
+            }),
+        )
+    }
+
+    fn in_lockstep(&mut self, formula: &Formula, first: Var, lanes: usize, one_by_one: Stmt) -> bool {
+        let mut shares_buffers = false;
+        self.out.routine.walk(formula.body, &mut |stmt| {
+            shares_buffers |= matches!(stmt, Stmt::Store(at, _) if self.shared[at.buffer].is_some())
+        });
+        if shares_buffers || !wide::admits(&self.out.routine, formula.body) {
+            return false;
+        }
+        let [both, attempt] = [(); 2].map(|()| self.out.open(false));
+        let outcome = lockstep::write(&mut self.out, formula, first, lanes);
+        self.out.push(Stmt::Break(both));
+        self.out.close();
+        self.out.push(Stmt::Loop(attempt));
+        if outcome.as_ref().is_some_and(|outcome| outcome.may_give_up) {
+            self.out.push(one_by_one);
+        }
+        self.out.push(Stmt::Break(both));
+        self.out.close();
+        self.out.push(Stmt::Loop(both));
+        outcome.is_some()
     }
 }

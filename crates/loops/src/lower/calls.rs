@@ -53,7 +53,9 @@ impl<'a> Lowering<'a> {
             let ty = self.ty(value);
             match (self.destinations[position], self.own_buffer(value)) {
                 // The program computes an output in the caller's memory from the start.
-                (_, Some(buffer)) if self.is_main && self.out.depth() == 0 => {
+                (_, Some(buffer))
+                    if self.is_main && self.out.depth() == 0 && !self.out.routine.is_exchanged(buffer) =>
+                {
                     self.out.routine.buffers[buffer].home = Home::Output(position);
                 }
                 (Some(at), _) => self.write(value, View::dense(at, &ty.shape.sizes(), ty.element)),
@@ -113,7 +115,7 @@ impl<'a> Lowering<'a> {
 
     /// A routine that takes a closure and the remaining arguments, and passes the captures on with them.
     fn entry(&self, function: FunctionId, offsets: &[usize], site: crate::SiteId) -> crate::Routine {
-        let (callee, mut out) = (&self.program.functions[function], Writer::new());
+        let (callee, mut out) = (&self.program.functions[function], Writer::new(self.options.vector_bytes));
         let record = parameter(&mut out, &Type::scalar(Element::Closure));
         let record = Address::start(out.buffer(Home::At(record), 0, self.span));
         let params = callee.region.params.iter().map(|&param| &callee.values[param]);

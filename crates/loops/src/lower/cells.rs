@@ -62,7 +62,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn row_groups(&self, length: usize, element: Element) -> Vec<Range<usize>> {
-        let lanes = self.options.lanes(element);
+        let lanes = self.out.cell_lanes(element);
         let whole = if element.is_real() && self.repeats > 0 && length >= SHORTEST_GROUPED {
             length / lanes * lanes
         } else {

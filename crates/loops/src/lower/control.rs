@@ -4,7 +4,7 @@
 //! the loop is written again with fewer.
 
 use super::{Held, Lowering};
-use crate::code::{BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
+use crate::code::{Address, BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
 use ir::ops::{Indexing, Primitive, Subscript};
@@ -12,6 +12,8 @@ use ir::{Comparison, ExitKind, Instr, Op, Region, Type, Value};
 
 /// A small array with more entries than this, which goes to memory anyway, is carried there.
 const CARRIED_CELLS: usize = 16;
+/// From this size, the next value of a carried array trades places with it, and is not copied.
+const EXCHANGED_BYTES: usize = 2048;
 
 /// How a loop carries a value.
 #[derive(Clone, PartialEq)]
@@ -161,7 +163,7 @@ impl<'a> Lowering<'a> {
         for (block, values) in arrivals {
             let exit = self.out.routine.blocks[block].pop_if(|stmt| matches!(stmt, Stmt::Break(_)));
             self.out.reopen(block);
-            self.transfer(&instr.results, &places, values.into_iter().map(|(held, _)| held).collect());
+            self.transfer(&instr.results, &places, values.into_iter().map(|(held, _)| held).collect(), None);
             exit.into_iter().for_each(|exit| self.out.push(exit));
             self.out.close();
         }
@@ -182,7 +184,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// Moves all the values to their places as if at once. `like` gives their types.
-    fn transfer(&mut self, like: &[Value], places: &[Held], values: Vec<Held>) {
+    /// The buffers from `first_spent` on are not needed afterwards.
+    fn transfer(
+        &mut self,
+        like: &[Value],
+        places: &[Held],
+        values: Vec<Held>,
+        first_spent: Option<BufferId>,
+    ) {
         let mut moves: Vec<(Pull, View, &Type)> = Vec::new();
         let mut spills = Vec::new();
         for ((&like, place), value) in like.iter().zip(places).zip(values) {
@@ -228,7 +237,23 @@ impl<'a> Lowering<'a> {
             };
             if let Some(ready) = (0..moves.len()).find(is_ready) {
                 let (pull, target, _) = moves.remove(ready);
-                self.store(pull, target);
+                let is_spent = |&from: &BufferId| {
+                    let is_replaced = moves.iter().any(|(_, target, _)| target.at.buffer == from);
+                    first_spent.is_some_and(|first| from >= first || is_replaced)
+                        && !moves.iter().any(|it| it.0.reads(from))
+                };
+                let whole = pull.as_dense().filter(|at| *at == Address::start(at.buffer)).map(|at| at.buffer);
+                match whole
+                    .filter(is_spent)
+                    .map(|from| [from, target.at.buffer])
+                    .filter(|&pair| self.can_exchange(pair))
+                {
+                    Some(pair) => {
+                        self.out.routine.exchanged.push(pair);
+                        self.out.push(Stmt::Exchange(pair));
+                    }
+                    None => self.store(pull, target),
+                }
             } else {
                 let blocks =
                     |&at: &usize| moves.iter().any(|(_, target, _)| moves[at].0.reads(target.at.buffer));
@@ -237,6 +262,22 @@ impl<'a> Lowering<'a> {
             }
         }
         spills.into_iter().for_each(|(cells, target, dims)| self.store_cells(&cells, &target, &dims));
+    }
+
+    fn can_exchange(&self, pair: [BufferId; 2]) -> bool {
+        let [first, second] = pair.map(|buffer| &self.out.routine.buffers[buffer]);
+        let is_shared = |(buffer, owner): (BufferId, &Option<BufferId>)| {
+            owner.is_some_and(|owner| pair.contains(&owner) || pair.contains(&buffer))
+        };
+        self.may_exchange(first.bytes)
+            && (pair[0] != pair[1] && first.bytes == second.bytes)
+            && matches!((&first.home, &second.home), (Home::Frame(_), Home::Frame(_)))
+            && !self.shared.iter().any(is_shared)
+    }
+
+    /// Exported code has its buffers at constant places.
+    pub(super) fn may_exchange(&self, bytes: usize) -> bool {
+        bytes >= EXCHANGED_BYTES && self.options.vector_bytes > 0 && !self.out.mode().is_task
     }
 
     fn form(&self, value: Value) -> Form {
@@ -285,7 +326,7 @@ impl<'a> Lowering<'a> {
                 brought[position] = Held::Stored(to);
             }
         }
-        self.transfer(values, &places, brought);
+        self.transfer(values, &places, brought, Some(self.loops[target].first_buffer));
     }
 
     /// Whether a pass is done with a carried buffer before it starts on the one that has the next value.
@@ -293,7 +334,8 @@ impl<'a> Lowering<'a> {
         let (OpenLoop { body, first_buffer, .. }, routine) = (&self.loops[target], &self.out.routine);
         let is_own = next >= *first_buffer
             && matches!(routine.buffers[next].home, Home::Frame(_))
-            && self.shared[next].is_none();
+            && self.shared[next].is_none()
+            && !(routine.is_exchanged(next) || routine.is_exchanged(carried));
         if self.out.block() != *body || !is_own {
             return false;
         }
@@ -341,7 +383,7 @@ impl<'a> Lowering<'a> {
             if is_unread { place.clone() } else { self.held(start) }
         });
         let brought = brought.collect();
-        self.transfer(starts, &open.places, brought);
+        self.transfer(starts, &open.places, brought, None);
         let places = match counter {
             Some(counter) => {
                 let start = self.scalar(instr.args[0]);
@@ -398,6 +440,7 @@ impl<'a> Lowering<'a> {
         let (region, depth) = (&instr.regions[0], self.out.depth());
         let counter = (instr.op == Op::For).then(|| self.out.var(ir::Element::Int, 1, VarKind::Mutable));
         let body = self.out.open(true);
+        self.out.forget_addresses();
         if let Some(counter) = counter {
             let (index, end, one) = (self.out.read(counter), self.scalar(instr.args[1]), self.out.int(1));
             let is_done = self.out.compare(Comparison::GreaterOrEqual, index, end);

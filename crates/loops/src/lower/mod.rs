@@ -11,28 +11,40 @@ mod nest;
 mod product;
 mod records;
 mod reduce;
+mod row;
 mod scalar;
 mod solve;
+mod tasks;
 
 pub(crate) use scalar::is_one_instruction;
 
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
-use crate::writer::Writer;
-use crate::{Options, frame, siblings};
+use crate::writer::{Mode, Writer};
+use crate::{Options, bands, frame, siblings, wide};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
 use ir::{Function, FunctionId, Instr, InstrId, Kernel, Layout, Liveness, Op, Program, Type, Value};
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use syntax::Span;
 
 pub fn lower(program: &Program, options: Options) -> Code {
-    let mut code = Code { strings: program.strings.clone(), ..Code::default() };
+    let mut code =
+        Code { strings: program.strings.clone(), wide_bytes: options.wide_bytes, ..Code::default() };
     // A function's routine has its number; the routines that enter closures come after them all.
     program.functions.keys().for_each(|_| _ = code.routines.push(Routine::default()));
     for (id, function) in &program.functions {
-        let function = &*siblings::gathered(function, options.exact);
+        let (mut function, mut bands) = (Cow::Borrowed(function), FxHashMap::default());
+        if !options.exact {
+            // Exported code has no threads, and its flash is dearer than its cache.
+            if options.vector_bytes > 0 && bands::has_tall_arrays(&function) {
+                bands = bands::form(function.to_mut());
+            }
+            siblings::gather_all(&mut function);
+        }
+        let function = &*function;
         let survey = Survey::of(function, options);
         let is_deferred =
             |instr: &Instr| instr.op.is_alias() || instr.results.iter().any(|&it| survey.is_deferred(it));
@@ -42,15 +54,18 @@ pub fn lower(program: &Program, options: Options) -> Code {
             program,
             function,
             options,
+            bands: &bands,
             survey: &survey,
             liveness: &liveness,
             code: &mut code,
-            out: Writer::new(),
+            out: Writer::new(options.vector_bytes),
             held: SecondaryMap::new(),
             loops: Vec::new(),
             carried_forms: FxHashMap::default(),
             shared: SecondaryMap::new(),
             destinations: Vec::new(),
+            band: None,
+            repeated_lane_index: None,
             repeats: usize::from(id != Program::MAIN),
             is_main: id == Program::MAIN,
             span: Span::default(),
@@ -72,6 +87,7 @@ struct Lowering<'a> {
     program: &'a Program,
     function: &'a Function,
     options: Options,
+    bands: &'a FxHashMap<InstrId, bands::Bands>,
     survey: &'a Survey,
     liveness: &'a Liveness,
     code: &'a mut Code,
@@ -84,6 +100,10 @@ struct Lowering<'a> {
     shared: SecondaryMap<BufferId, Option<BufferId>>,
     /// Where the function's array results go.
     destinations: Vec<Option<Address>>,
+    /// The band of rows being written, as its height and that of the whole arrays.
+    band: Option<[usize; 2]>,
+    /// The index that runs along the lanes of a build, if outer axes make it run again and again.
+    repeated_lane_index: Option<Value>,
     /// The loops and calls around the code being written.
     repeats: usize,
     is_main: bool,
@@ -97,6 +117,25 @@ impl<'a> Lowering<'a> {
 
     fn site(&mut self, task: Task) -> SiteId {
         self.code.sites.push(Site { span: self.span, task })
+    }
+
+    /// Writes a wide block, unless `write` declines or writes what such a block cannot hold. Tells whether it did.
+    fn widely(&mut self, write: impl FnOnce(&mut Self) -> bool) -> bool {
+        if self.options.wide_bytes == 0 || self.out.is_wide() {
+            return false;
+        }
+        let body = self.out.open_in(Mode {
+            vector_bytes: self.options.wide_bytes,
+            is_wide: true,
+            is_serial: true,
+            is_task: true,
+        });
+        let is_written = write(self) && wide::admits(&self.out.routine, body);
+        self.out.close();
+        if is_written {
+            self.out.push(Stmt::Wide(body));
+        }
+        is_written
     }
 
     fn body(&mut self, body: &'a [Instr]) {
@@ -123,6 +162,7 @@ impl<'a> Lowering<'a> {
                 let site = self.site(Task::Print(format.clone(), layouts));
                 return self.out.push(Stmt::Run(site, addresses));
             }
+            Op::Build if let Some(bands) = self.bands.get(&instr.id) => return self.in_bands(instr, bands),
             Op::Build => Some(self.build(instr)),
             Op::Closure(function) => Some(self.closure(*function, instr)),
             Op::Constant(array) => Some(self.constant(array, self.ty(instr.result()))),
@@ -149,6 +189,7 @@ impl<'a> Lowering<'a> {
         self.out.forget_loads();
         let is_free = matches!(instr.op, Op::Constant(_) | Op::Input(_));
         if self.options.profile
+            && !self.out.is_wide()
             && !is_free
             && !instr.results.iter().any(|&result| self.survey.is_deferred(result))
         {

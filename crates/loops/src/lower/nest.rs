@@ -1,26 +1,27 @@
-//! Loop nests that evaluate a fused expression: outer loops, threads, and one vectorized row.
+//! Loop nests that evaluate a fused expression: the order of their axes, threads and outer loops.
 //!
-//! A library function runs on a tile of its arguments at a time, through the runtime's widest kernel.
 //! Invariant: how work is cut up depends on the sizes alone, so results do not depend on the threads.
 
 use super::Lowering;
-use crate::code::{Address, BlockId, Expr, Home, Stmt, Var, VarKind};
+use crate::code::{BlockId, Stmt, Var, VarKind};
+use crate::formula::is_slow_operation;
+use crate::lanes::NARROW_BYTES;
 use crate::pull::{Node, Pull, View};
-use ir::ops::{Primitive, RealRule};
-use ir::{Element, Op};
-use runtime::math;
+use crate::writer::Mode;
+use ir::Element;
+use ir::ops::Primitive;
 
-/// The longest row that is evaluated at once where tiles are needed. A tile stays in the first cache.
-pub(super) const TILE: usize = 256;
-/// Shorter rows call a library function for each element.
-const SHORTEST_TILE: usize = 3;
+/// Threads cut a row at multiples of this.
+const PIECE: usize = 256;
 /// Element operations that repay one task for another thread.
 pub(super) const TASK_WORK: usize = 1 << 15;
 pub(super) const MOST_TASKS: usize = 64;
-/// What a library function counts for in that measure.
-const LIBRARY_WORK: usize = 4;
-/// From this size, copying is left to the C library.
-const LONG_COPY_BYTES: usize = 512;
+/// What a library function or a division counts for in that measure.
+pub(super) const SLOW_WORK: usize = 12;
+/// The work that repays entering a wide block.
+const WIDE_WORK: usize = 64;
+/// Slow work on shorter rows is done down the columns.
+const SHORTEST_ROW: usize = 8;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Sink {
@@ -28,7 +29,7 @@ pub(super) enum Sink {
     /// Combines each element into the target, which stands still along one outer axis.
     Accumulate(Primitive),
     /// Combines each row of each of these nodes into one element, so many bytes after the target's.
-    Reduce(Primitive, Vec<(usize, usize)>),
+    Reduce((Primitive, f64), Vec<(usize, usize)>),
 }
 
 #[derive(Clone)]
@@ -75,28 +76,23 @@ impl Nest {
         [whole, rest]
     }
 
+    pub fn element_work(&self) -> usize {
+        self.pull.nodes.iter().map(|node| if is_slow(node) { SLOW_WORK } else { 1 }).sum()
+    }
+
     fn work(&self) -> usize {
-        let each: usize =
-            self.pull.nodes.iter().map(|node| if library(node).is_some() { LIBRARY_WORK } else { 1 }).sum();
-        self.pull.dims.iter().fold(each, |work, &dim| work.saturating_mul(dim))
+        self.pull.dims.iter().fold(self.element_work(), |work, &dim| work.saturating_mul(dim))
+    }
+
+    fn swap_axes(&mut self, a: usize, b: usize) {
+        self.pull.dims.swap(a, b);
+        self.views_mut().for_each(|view| view.strides.swap(a, b));
     }
 }
 
-fn library(node: &Node) -> Option<(Primitive, math::Function, usize, Element)> {
-    let Node::Apply { op: Op::Map(primitive), args, element, .. } = node else { return None };
-    let Some(RealRule::Library(function)) = primitive.definition().real else { return None };
-    Some((*primitive, function, args[0], *element))
+pub(super) fn is_slow(node: &Node) -> bool {
+    matches!(node, Node::Apply { op, element, .. } if element.is_real() && is_slow_operation(op))
 }
-
-/// One row of a nest. The nodes that have been put in tiles are views of them.
-struct Row {
-    nodes: Vec<Node>,
-    first_tile: crate::BufferId,
-    length: usize,
-}
-
-/// A place in a row: the loop's index, if there is a loop, plus an offset.
-type Position = (Option<Var>, usize);
 
 impl Lowering<'_> {
     /// Evaluates an expression into a view that it does not overlap, or overlaps element for element.
@@ -106,21 +102,28 @@ impl Lowering<'_> {
         }
         let mut nest = Nest { pull, target, sink: Sink::Store };
         nest.simplify();
-        self.run_in_tiles(nest);
+        self.run_in_pieces(nest);
     }
 
-    pub(super) fn run_in_tiles(&mut self, nest: Nest) {
-        let last = nest.pull.dims.len() - 1;
-        let needs_tiles = nest.pull.nodes.iter().any(|node| library(node).is_some());
-        match nest.pull.dims[last] {
-            length if needs_tiles && length > TILE => {
-                nest.cut(last, TILE).into_iter().for_each(|part| self.run(part))
+    /// For a nest whose rows may be cut.
+    pub(super) fn run_in_pieces(&mut self, nest: Nest) {
+        let (dims, last) = (&nest.pull.dims, nest.pull.dims.len() - 1);
+        let has_short_rows = last > 0 && dims[last] < SHORTEST_ROW && dims[last - 1] >= 4 * SHORTEST_ROW;
+        if has_short_rows
+            && nest.sink == Sink::Store
+            && nest.pull.nodes.iter().any(is_slow)
+            && !self.options.exact
+        {
+            for mut part in nest.cut(last - 1, PIECE) {
+                let last = part.pull.dims.len() - 1;
+                part.swap_axes(last - 1, last);
+                self.run(part);
             }
-            length if last == 0 && nest.work() >= 2 * TASK_WORK => {
-                let piece = (length / MOST_TASKS).next_multiple_of(TILE).max(TILE);
-                nest.cut(last, piece).into_iter().for_each(|part| self.run(part));
-            }
-            _ => self.run(nest),
+        } else if last == 0 && nest.work() >= 2 * TASK_WORK && !self.out.mode().is_serial {
+            let piece = (dims[0] / MOST_TASKS).next_multiple_of(PIECE).max(PIECE);
+            nest.cut(last, piece).into_iter().for_each(|part| self.run(part));
+        } else {
+            self.run(nest);
         }
     }
 
@@ -131,31 +134,49 @@ impl Lowering<'_> {
         }
         self.out.forget_loads();
         let tasks = (nest.work() / TASK_WORK).min(MOST_TASKS).min(dims[0]);
-        if tasks < 2 || dims.len() == 1 || nest.target.strides[0] == 0 {
-            self.outer_loops(nest, 0, None);
+        if tasks < 2 || dims.len() == 1 || nest.target.strides[0] == 0 || self.out.mode().is_serial {
+            self.loops(nest, None);
         } else {
             let (index, count, body) =
-                self.tasks(dims[0], tasks, |lowering, bounds| lowering.outer_loops(nest, 0, Some(bounds)));
+                self.tasks(dims[0], dims[0].div_ceil(tasks), true, |lowering, _, bounds| {
+                    lowering.loops(nest, Some(bounds))
+                });
             self.out.push(Stmt::Parallel { index, count, body });
         }
         self.out.forget_loads();
         self.span = span;
     }
 
-    /// Writes a block for one of at most `most` shares of `0..length`. Returns its index, their number and the block.
+    fn loops(&mut self, nest: Nest, bounds: Option<[Var; 2]>) {
+        let lanes = self.row_lanes(&nest, self.options.wide_bytes);
+        let is_wider =
+            lanes > self.row_lanes(&nest, NARROW_BYTES) || (lanes > 1 && nest.pull.nodes.iter().any(is_slow));
+        let is_worthwhile = is_wider && nest.work() >= WIDE_WORK && nest.long_copy().is_none();
+        let write = |lowering: &mut Self| {
+            lowering.outer_loops(nest.clone(), 0, bounds);
+            true
+        };
+        if !(is_worthwhile && self.widely(write)) {
+            self.outer_loops(nest, 0, bounds);
+        }
+    }
+
+    /// Writes a block for one of the shares of `0..length`. Returns its index, their number and the block.
     pub(super) fn tasks(
         &mut self,
         length: usize,
-        most: usize,
-        write: impl FnOnce(&mut Self, [Var; 2]),
+        share: usize,
+        is_serial: bool,
+        write: impl FnOnce(&mut Self, Var, [Var; 2]),
     ) -> (Var, usize, BlockId) {
-        let (share, body) = (length.div_ceil(most), self.out.open(true));
+        let mode = self.out.mode();
+        let body = self.out.open_in(Mode { is_serial: is_serial || mode.is_serial, is_task: true, ..mode });
         let index = self.out.var(Element::Int, 1, VarKind::Fixed);
         let [step, limit] = [share, length].map(|number| self.out.int(number as i64));
         let start = self.out.advanced(None, index, share);
         let end = self.out.map(Primitive::WrappingAdd, start, step);
         let end = self.out.map(Primitive::Min, end, limit);
-        write(self, [start, end]);
+        write(self, index, [start, end]);
         self.out.close();
         (index, length.div_ceil(share), body)
     }
@@ -190,117 +211,6 @@ impl Lowering<'_> {
         });
     }
 
-    fn row(&mut self, mut nest: Nest) {
-        let last = nest.pull.dims.len() - 1;
-        nest.views_mut().for_each(|view| view.strides = view.strides[last..].into());
-        let (Nest { pull, target, sink }, first_tile) = (nest, self.out.routine.buffers.next_key());
-        let mut row = Row { length: pull.dims[last], nodes: pull.nodes, first_tile };
-        if let ([Node::View(from)], Sink::Store) = (&row.nodes[..], &sink)
-            && (from.strides[0], target.strides[0]) == (1, 1)
-            && row.length * target.step(0) >= LONG_COPY_BYTES
-        {
-            return self.out.push(Stmt::CopyBytes {
-                to: target.at,
-                from: from.at,
-                bytes: row.length * target.step(0),
-            });
-        }
-        let root = row.nodes.len() - 1;
-        for node in (0..=root).filter(|_| row.length >= SHORTEST_TILE) {
-            let Some((primitive, function, argument, element)) = library(&row.nodes[node]) else { continue };
-            let is_final = node == root && sink == Sink::Store && target.strides[0] == 1;
-            let at = match is_final {
-                true => target.at,
-                false => Address::start(self.out.buffer(
-                    Home::Local,
-                    row.length * element.storage().size(),
-                    self.span,
-                )),
-            };
-            let tile = View::dense(at, &[row.length], element);
-            self.fill(&row, argument, &tile, |lowering, value, _| {
-                if let Node::Apply { span, is_infallible: false, .. } = row.nodes[node] {
-                    lowering.span = span;
-                    lowering.check_domain(primitive, value);
-                }
-                value
-            });
-            self.out.push(Stmt::Library { function, element, at, count: row.length });
-            if is_final {
-                return;
-            }
-            row.nodes[node] = Node::View(tile);
-        }
-        match sink {
-            Sink::Store => self.fill(&row, root, &target, |_, value, _| value),
-            Sink::Accumulate(primitive) => self.fill(&row, root, &target, |lowering, value, at| {
-                let so_far =
-                    lowering.out.fresh(target.element, lowering.out.data(value).lanes, Expr::Load(at));
-                lowering.out.map(primitive, so_far, value)
-            }),
-            Sink::Reduce(primitive, nodes) => {
-                for (node, offset) in nodes {
-                    let total = self.fold(&row, node, primitive, target.element);
-                    self.out.push(Stmt::Store(target.at.plus(offset), total));
-                }
-            }
-        }
-    }
-
-    /// Stores what `finish` makes of a node's values along the row.
-    fn fill(
-        &mut self,
-        row: &Row,
-        node: usize,
-        target: &View,
-        finish: impl Fn(&mut Self, Var, Address) -> Var,
-    ) {
-        let lanes = if target.strides[0] == 1 { self.lanes(row, node, target.element) } else { 1 };
-        let write = |lowering: &mut Self, position: Position, lanes: usize| {
-            let (value, at) =
-                (lowering.evaluate(row, node, position, lanes), lowering.address(target, position));
-            let value = finish(lowering, value, at);
-            lowering.out.push(Stmt::Store(at, value));
-        };
-        let width = lanes * if lanes > 1 && node < 8 { 4 } else { 1 + usize::from(lanes > 1 && node < 16) };
-        let looped = if row.length >= 2 * width { row.length / width * width } else { 0 };
-        if looped > 0 {
-            let bounds = self.up_to(looped);
-            self.count(bounds, width, false, |lowering, index| {
-                (0..width).step_by(lanes).for_each(|offset| write(lowering, (Some(index), offset), lanes));
-            });
-        }
-        let whole = row.length / lanes * lanes;
-        (looped..whole).step_by(lanes).for_each(|offset| write(self, (None, offset), lanes));
-        (whole..row.length).for_each(|offset| write(self, (None, offset), 1));
-    }
-
-    /// Combines a row's values, in several independent running totals.
-    fn fold(&mut self, row: &Row, root: usize, primitive: Primitive, element: Element) -> Var {
-        let lanes = if row.length < 4 { 1 } else { self.lanes(row, root, element) };
-        let width = lanes * (row.length / lanes).min(4);
-        let mut totals: Vec<Var> =
-            (0..width).step_by(lanes).map(|at| self.evaluate(row, root, (None, at), lanes)).collect();
-        let looped = row.length / width * width;
-        if looped > width {
-            totals = totals.into_iter().map(|total| self.out.mutable(total)).collect();
-            let bounds = [width, looped].map(|bound| self.out.int(bound as i64));
-            self.count(bounds, width, false, |lowering, index| {
-                for (number, &total) in totals.iter().enumerate() {
-                    let value = lowering.evaluate(row, root, (Some(index), number * lanes), lanes);
-                    lowering.out.push(Stmt::Set(total, Expr::Map(primitive, [total, value])));
-                }
-            });
-            totals = totals.into_iter().map(|total| self.out.read(total)).collect();
-        }
-        let whole = row.length / lanes * lanes;
-        totals.extend((looped..whole).step_by(lanes).map(|at| self.evaluate(row, root, (None, at), lanes)));
-        let vector = self.in_pairs(primitive, totals);
-        let mut scalars = self.out.split(vector);
-        scalars.extend((whole..row.length).map(|at| self.evaluate(row, root, (None, at), 1)));
-        self.in_pairs(primitive, scalars)
-    }
-
     pub(super) fn in_pairs(&mut self, primitive: Primitive, mut vars: Vec<Var>) -> Var {
         while vars.len() > 1 {
             let combined = vars
@@ -309,86 +219,5 @@ impl Lowering<'_> {
             vars = combined.collect();
         }
         vars[0]
-    }
-
-    /// How many elements of a node can be evaluated at once.
-    fn lanes(&self, row: &Row, node: usize, element: Element) -> usize {
-        // For each node: whether it varies along the row, and whether vectors can evaluate it.
-        let mut found: Vec<(bool, bool)> = Vec::new();
-        let element_of = |node: usize| match &row.nodes[node] {
-            Node::Scalar(var) => self.out.data(*var).element,
-            Node::View(View { element, .. }) | Node::Apply { element, .. } => *element,
-        };
-        for node in &row.nodes[..=node] {
-            found.push(match node {
-                Node::Scalar(_) => (false, true),
-                Node::View(view) => (
-                    view.strides[0] > 0,
-                    view.strides[0] == 0 || (view.strides[0], view.element) == (1, element),
-                ),
-                Node::Apply { args, .. } if args.iter().all(|&arg| !found[arg].0) => (false, true),
-                Node::Apply { op, args, element: result, .. } => {
-                    let last = if let Node::Scalar(var) = row.nodes[args[args.len() - 1]] {
-                        Some(var)
-                    } else {
-                        None
-                    };
-                    let is_supported = match op {
-                        Op::Map(Primitive::BitAnd | Primitive::BitOr | Primitive::BitXor) => {
-                            *result == Element::Bool
-                        }
-                        Op::Map(primitive) => *result == element && self.has_vector_form(*primitive, last),
-                        Op::Compare(_) => element_of(args[0]) == element,
-                        Op::Convert => (element_of(args[0]), *result) == (Element::Bool, element),
-                        _ => *result == element,
-                    };
-                    (true, is_supported && args.iter().all(|&arg| found[arg].1))
-                }
-            });
-        }
-        let lanes = self.options.lanes(element);
-        if element.is_real() && found[node].1 && row.length >= lanes { lanes } else { 1 }
-    }
-
-    fn address(&mut self, view: &View, (index, offset): Position) -> Address {
-        index
-            .map_or(view.at, |index| self.out.stepped(view.at, index, view.step(0)))
-            .plus(offset * view.step(0))
-    }
-
-    fn evaluate(&mut self, row: &Row, node: usize, position: Position, lanes: usize) -> Var {
-        let value = self.node(row, node, position, lanes, &mut vec![None; node + 1]);
-        self.out.splat(value, lanes)
-    }
-
-    /// What does not vary along the row stays a scalar, and so leaves the loop.
-    fn node(
-        &mut self,
-        row: &Row,
-        node: usize,
-        position: Position,
-        lanes: usize,
-        known: &mut [Option<Var>],
-    ) -> Var {
-        let var = known[node].unwrap_or_else(|| match &row.nodes[node] {
-            Node::Scalar(var) => *var,
-            Node::View(view) => {
-                let (load, lanes) =
-                    (Expr::Load(self.address(view, position)), if view.strides[0] == 0 { 1 } else { lanes });
-                let is_tile = view.at.buffer >= row.first_tile;
-                if is_tile {
-                    self.out.fresh(view.element, lanes, load)
-                } else {
-                    self.out.pure(view.element, lanes, load)
-                }
-            }
-            Node::Apply { op, args, element, span, is_infallible } => {
-                let args: Vec<Var> =
-                    args.iter().map(|&arg| self.node(row, arg, position, lanes, known)).collect();
-                self.span = *span;
-                self.compute_checking(op, &args, *element, !is_infallible)
-            }
-        });
-        *known[node].insert(var)
     }
 }

@@ -4,7 +4,7 @@ use super::{Held, Lowering};
 use crate::code::{Address, Stmt, Task, Var};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
-use ir::ops::Product;
+use ir::ops::{Primitive, Product};
 use ir::{Element, Instr, Value};
 use runtime::linalg::{self, Accumulate, SmallPlan};
 use std::ops::Range;
@@ -38,7 +38,18 @@ impl Lowering<'_> {
             |at: usize| self.ty(instr.args[at]).shape.transposed_if(product.transposed[at]).matrix_sizes();
         let ((rows, inner), (_, columns)) = (sides(0), sides(1));
         let sizes = (rows, inner, columns);
-        self.unrolled_product(product, instr, sizes).or_else(|| self.small_product(product, instr, sizes))
+        if let Some(held) = self.unrolled_product(product, instr, sizes) {
+            return Some(held);
+        }
+        // A wide block calls no kernel.
+        if self.out.is_wide() && self.ty(instr.result()).is_scalar() && instr.args.len() == 2 && inner > 0 {
+            let (factors, element) =
+                (instr.args.iter().map(|&arg| self.pull(arg)).collect(), self.ty(instr.result()).element);
+            let terms = Pull::apply(&Primitive::Multiply.into(), factors, &[inner], element, instr.span);
+            let total = self.reduced(vec![terms], None, (Primitive::Add, 0.0), element);
+            return Some(self.in_memory(total, self.ty(instr.result())));
+        }
+        self.small_product(product, instr, sizes)
     }
 
     fn unrolled_product(
@@ -128,7 +139,7 @@ impl Lowering<'_> {
             // A product starts at +0, and only a scalar's zero shows its sign.
             let zero = self.out.number(self.out.data(total).element, 0.0);
             let is_scalar = self.ty(instr.result()).is_scalar();
-            return if is_scalar { self.arithmetic(ir::ops::Primitive::Add, total, zero) } else { total };
+            return if is_scalar { self.arithmetic(Primitive::Add, total, zero) } else { total };
         };
         let cells: Vec<Var> = positions.map(|position| self.cell(instr.args[addend], position)).collect();
         let addend = self.out.join(&cells);
@@ -159,7 +170,7 @@ impl Lowering<'_> {
     }
 
     /// A matrix's transpose in memory, made where the matrix is, so that a loop that only uses it does not repeat that.
-    fn turned(&mut self, matrix: Value) -> Address {
+    pub(super) fn turned(&mut self, matrix: Value) -> Address {
         let (ty, (rows, columns)) = (self.ty(matrix), self.ty(matrix).shape.matrix_sizes());
         let buffer = self.slot(matrix).turned.unwrap_or_else(|| {
             self.at_definition(matrix, |lowering| {

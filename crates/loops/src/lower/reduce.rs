@@ -2,7 +2,7 @@
 //!
 //! A long axis is reduced in blocks, and then the blocks' results are, so that sums stay accurate.
 
-use super::nest::{Nest, Sink, TILE};
+use super::nest::{Nest, Sink};
 use super::{Held, Lowering};
 use crate::code::{Address, BufferId, Home};
 use crate::pull::{Node, Pull, View};
@@ -13,7 +13,10 @@ use runtime::Dims;
 
 /// Rows that are added one after another, where the axis is not the innermost.
 const STACKED_ROWS: usize = 32;
-/// From this length the runtime's wider vectors repay the call, for a sum of stored elements.
+/// Vectors of a row that are added in a few running totals, and the fewest elements that are.
+const BLOCK_VECTORS: usize = 128;
+const SHORTEST_BLOCK: usize = 256;
+/// From this length the runtime's wider vectors repay the call, where there are no wide blocks.
 const LONG_SUM: usize = 128;
 
 impl Lowering<'_> {
@@ -45,7 +48,9 @@ impl Lowering<'_> {
             ));
         }
         let pull = self.pull(instr.args[0]);
-        if reduce.reduction == Reduction::Sum && pull.as_dense().is_some() && length * after >= LONG_SUM {
+        let is_long_sum =
+            reduce.reduction == Reduction::Sum && pull.as_dense().is_some() && length * after >= LONG_SUM;
+        if is_long_sum && self.options.wide_bytes == 0 {
             return None;
         }
         let buffer = self.reduced(vec![pull], reduce.axis, (primitive, identity), ty.element);
@@ -75,7 +80,7 @@ impl Lowering<'_> {
     }
 
     /// Returns each expression's result, one after another. Several expressions are reduced over everything.
-    fn reduced(
+    pub(super) fn reduced(
         &mut self,
         pulls: Vec<Pull>,
         axis: Option<usize>,
@@ -85,20 +90,22 @@ impl Lowering<'_> {
         let (primitive, identity) = combiner;
         let shape = pulls[0].dims.clone();
         let (pull, roots) = Pull::merged(pulls, &shape);
-        let mut nest = self.lined_up(pull, axis, primitive, element);
+        let mut nest = self.lined_up(pull, axis, combiner, element);
         let (dims, last) = (nest.pull.dims.clone(), nest.pull.dims.len() - 1);
         let along = if axis.is_some() {
             nest.target.strides.iter().rposition(|&stride| stride == 0).unwrap_or(last)
         } else {
             last
         };
-        let block = if along == last { TILE } else { STACKED_ROWS };
+        let vector_bytes = if self.out.is_wide() { self.out.vector_bytes() } else { self.options.wide_bytes };
+        let row_block = (BLOCK_VECTORS * self.row_lanes(&nest, vector_bytes)).max(SHORTEST_BLOCK);
+        let block = if along == last { row_block } else { STACKED_ROWS };
         let mut partial_dims = dims.clone();
         partial_dims[along] = dims[along].div_ceil(block);
         let count: usize = partial_dims.iter().product();
         let bytes = count * element.storage().size();
         let buffer = self.out.buffer(Home::Frame(0), roots.len() * bytes, self.span);
-        nest.sink = Sink::Reduce(primitive, roots.iter().copied().zip((0..).step_by(bytes)).collect());
+        nest.sink = Sink::Reduce(combiner, roots.iter().copied().zip((0..).step_by(bytes)).collect());
         let partials = View::dense(Address::start(buffer), &partial_dims, element);
         if along != last {
             nest.sink = Sink::Accumulate(primitive);
@@ -111,7 +118,7 @@ impl Lowering<'_> {
         whole.target.strides[along] = partials.strides[along];
         rest.target.at = rest.target.at.plus(dims[along] / block * partials.step(along));
         for part in [whole, rest] {
-            if along == last { self.run(part) } else { self.run_in_tiles(part) }
+            if along == last { self.run(part) } else { self.run_in_pieces(part) }
         }
         if partial_dims[along] == 1 && (axis.is_some() || count == 1) {
             return buffer;
@@ -129,7 +136,7 @@ impl Lowering<'_> {
         &mut self,
         mut pull: Pull,
         axis: Option<usize>,
-        primitive: Primitive,
+        combiner: (Primitive, f64),
         element: Element,
     ) -> Nest {
         let mut kept: Dims = pull.dims.clone();
@@ -147,7 +154,7 @@ impl Lowering<'_> {
         (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| kept[at] = 1);
         let mut target = View::dense(Address::start(self.out.routine.buffers.next_key()), &kept, element);
         (0..kept.len()).filter(|&at| is_reduced(at)).for_each(|at| target.strides[at] = 0);
-        let mut nest = Nest { pull, target, sink: Sink::Reduce(primitive, Vec::new()) };
+        let mut nest = Nest { pull, target, sink: Sink::Reduce(combiner, Vec::new()) };
         nest.simplify();
         nest
     }

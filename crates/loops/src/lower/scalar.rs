@@ -1,7 +1,9 @@
 //! One element-wise operation on scalars or vectors, with its checks.
 
 use super::Lowering;
-use crate::code::{Expr, Stmt, Task, Var, VarKind};
+use crate::code::{Stmt, Task, Var, VarKind};
+use crate::formula::has_instruction;
+use crate::lanes::Varying;
 use ir::ops::{EXPANDED_POWERS, Fact, Primitive};
 use ir::{Comparison, Element, Instr, Kernel, Layout, Op, Trap, Type};
 
@@ -18,7 +20,7 @@ impl Lowering<'_> {
             Primitive::Power => {
                 last.and_then(|it| self.out.value(it)).is_some_and(|it| EXPANDED_POWERS.contains(&it))
             }
-            _ => is_one_instruction(primitive) || matches!(primitive, Primitive::Divide | Primitive::Sqrt),
+            _ => has_instruction(primitive),
         }
     }
 
@@ -61,9 +63,29 @@ impl Lowering<'_> {
                 if checks && *op == Op::Convert {
                     self.check_fit(a, element);
                 }
-                self.convert(a, element)
+                self.out.convert(a, element)
             }
         }
+    }
+
+    /// The operation in every lane: on vectors where it is about reals and masks, and else a lane at a time.
+    pub(super) fn on_lanes(&mut self, op: &Op, args: &[&Varying], element: Element, checks: bool) -> Varying {
+        let lanes = args.iter().map(|arg| arg.len() * self.out.data(arg[0]).lanes).max().unwrap_or(1);
+        let is_real = |arg: &&Varying| self.out.data(arg[0]).element.is_real();
+        let has_vectors = args.iter().any(|arg| self.out.data(arg[0]).lanes > 1);
+        let takes_vectors = match op {
+            Op::Map(Primitive::BitAnd | Primitive::BitOr | Primitive::BitXor) => has_vectors,
+            Op::Convert => element.is_real() && (has_vectors || is_real(&args[0])),
+            Op::Compare(_) => is_real(&args[0]),
+            _ => element.is_real(),
+        };
+        if takes_vectors || lanes == 1 {
+            let args: Vec<Var> = args.iter().map(|arg| self.out.as_vector(arg)).collect();
+            return [self.compute_checking(op, &args, element, checks)].into_iter().collect();
+        }
+        let args: Vec<Vec<Var>> = args.iter().map(|arg| self.out.as_scalars(arg, lanes)).collect();
+        let operands = (0..lanes).map(|lane| args.iter().map(|arg| arg[lane]).collect::<Vec<_>>());
+        operands.map(|operands| self.compute_checking(op, &operands, element, checks)).collect()
     }
 
     pub(super) fn arithmetic(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
@@ -124,7 +146,7 @@ impl Lowering<'_> {
                     _ => out.map(Primitive::Multiply, square, square),
                 }
             }
-            _ => out.map(primitive, a, b),
+            _ => out.real(primitive, a, b),
         }
     }
 
@@ -135,22 +157,10 @@ impl Lowering<'_> {
         if data.lanes == 1 {
             return self.fail_if(is_outside, primitive.domain_trap(), &[argument]);
         }
-        let any = self.out.pure(Element::Bool, 1, Expr::Any(is_outside));
+        let any = self.out.any(is_outside);
         self.out.open(true);
         self.out.split(argument).into_iter().for_each(|lane| self.check_domain(primitive, lane));
         self.out.close_when(any, true);
-    }
-
-    fn convert(&mut self, var: Var, element: Element) -> Var {
-        let from = self.out.data(var);
-        if from.element == element {
-            return var;
-        }
-        if from.lanes > 1 {
-            let [one, zero] = [1.0, 0.0].map(|number| self.out.number(element, number));
-            return self.out.select(var, one, zero);
-        }
-        self.out.pure(element, 1, Expr::Convert(var))
     }
 
     fn check_fit(&mut self, var: Var, element: Element) {
@@ -209,7 +219,7 @@ impl Lowering<'_> {
             let tests = match fact {
                 Fact::Range | Fact::Bounds => {
                     let (cell, [low, high]) =
-                        (self.convert(cell, Element::F64), [1, 2].map(|at| self.scalar(instr.args[at])));
+                        (self.out.convert(cell, Element::F64), [1, 2].map(|at| self.scalar(instr.args[at])));
                     vec![(Comparison::LessOrEqual, low, cell), (Comparison::LessOrEqual, cell, high)]
                 }
                 Fact::Whole if ty.element.is_real() => {

@@ -84,7 +84,7 @@ impl Lowering<'_> {
         let [read, written] = [(from, read), (Address::start(buffer), written)].map(|(start, rows)| {
             rows.iter().map(|row| self.out.stepped(start, row[0], 1)).collect::<Vec<_>>()
         });
-        let widest = if solve.transposed { 1 } else { self.options.lanes(ty.element) };
+        let widest = if solve.transposed { 1 } else { self.out.cell_lanes(ty.element) };
         for (start, end, lanes) in
             [(0, columns / widest * widest, widest), (columns / widest * widest, columns, 1)]
         {

@@ -60,7 +60,9 @@ const MODES: [(Engine, Mode); 5] = [
 
 fn run(text: &str, inputs: &Inputs, engine: Engine, mode: Mode) -> Result<Run, Fault> {
     let passes = if mode == Mode::Written { Passes::NONE } else { Passes::ALL };
-    let options = Options { engine, passes, strict: mode == Mode::Strict, ..Options::default() };
+    // The programs take turns at each width of vector.
+    let vector_bits = Some([128, 256, 256, 512, 512][text.len() % 5]);
+    let options = Options { engine, passes, strict: mode == Mode::Strict, vector_bits, ..Options::default() };
     let attempt = catch_unwind(AssertUnwindSafe(|| {
         let plan =
             Program::from_text("random.mx", text, Notation::MatrixLang)?.bind(inputs)?.optimize(&options);

@@ -2,7 +2,13 @@ use crate::support::narrowed;
 use matrixlang_runtime::math::{self, Function};
 use matrixlang_runtime::{Real, Storage, random};
 
-for_both_types!(functions_are_within_two_ulp, slices_and_scalars_have_the_same_bits);
+for_both_types!(
+    functions_are_within_two_ulp,
+    functions_of_two_are_within_two_ulp,
+    waves_are_accurate_beside_their_zeros,
+    powers_that_are_representable_are_exact,
+    slices_and_scalars_have_the_same_bits
+);
 
 type Reference = fn(f64) -> f64;
 
@@ -41,19 +47,58 @@ fn is_same<T: Real>(a: T, b: T) -> bool {
     a.to_f64().to_bits() == b.to_f64().to_bits() || (a.is_nan() && b.is_nan())
 }
 
+fn is_close<T: Real>(found: T, exact: f64) -> bool {
+    if exact == 0.0 || !T::from_f64(exact).is_finite() {
+        return is_same(found, T::from_f64(exact));
+    }
+    let binade = f64::from_bits(exact.to_bits() & f64::INFINITY.to_bits());
+    let ulp = binade.max(T::MIN_POSITIVE.to_f64()) * T::EPSILON.to_f64();
+    (found.to_f64() - exact).abs() <= 2.0 * ulp
+}
+
 fn functions_are_within_two_ulp<T: Real>() {
     for (function, reference) in FUNCTIONS {
         for x in arguments::<T>() {
             let (found, exact) = (math::apply(function, x), reference(x.to_f64()));
-            let is_close = if exact == 0.0 || !T::from_f64(exact).is_finite() {
-                is_same(found, T::from_f64(exact))
-            } else {
-                let binade = f64::from_bits(exact.to_bits() & f64::INFINITY.to_bits());
-                let ulp = binade.max(T::MIN_POSITIVE.to_f64()) * T::EPSILON.to_f64();
-                (found.to_f64() - exact).abs() <= 2.0 * ulp
-            };
-            assert!(is_close, "{function:?}({x:?}) is {found:?}, not {exact:?}");
+            assert!(is_close(found, exact), "{function:?}({x:?}) is {found:?}, not {exact:?}");
         }
+    }
+}
+
+fn functions_of_two_are_within_two_ulp<T: Real>() {
+    let arguments = arguments::<T>();
+    let shuffled = (0..arguments.len()).map(|at| (arguments[at], arguments[at * 7919 % arguments.len()]));
+    let special = arguments[..16].iter().flat_map(|&a| arguments[..20].iter().map(move |&b| (a, b)));
+    // Bases near 1 with the exponents that take them to the end of the range.
+    let reach = -0.95 * T::MIN_POSITIVE.to_f64().ln();
+    let steep = arguments.iter().map(|&a| (a, T::from_f64(reach / a.to_f64().ln())));
+    for (a, b) in shuffled.chain(special.flat_map(|(a, b)| [(a, b), (b, a)])).chain(steep) {
+        let (x, y) = (a.to_f64(), b.to_f64());
+        for (function, exact) in
+            [(Function::Pow, x.powf(y)), (Function::Atan2, x.atan2(y)), (Function::Hypot, x.hypot(y))]
+        {
+            let found = math::apply_to_two(function, a, b);
+            assert!(is_close(found, exact), "{function:?}({a:?}, {b:?}) is {found:?}, not {exact:?}");
+        }
+    }
+}
+
+fn waves_are_accurate_beside_their_zeros<T: Real>() {
+    for turns in (1..50_000u32).chain((1..50_000).map(|step| step * 13_001)) {
+        let x = T::from_f64(f64::from(turns) * std::f64::consts::FRAC_PI_2);
+        assert!(is_close(math::apply(Function::Sin, x), x.to_f64().sin()), "sin({x:?})");
+        assert!(is_close(math::apply(Function::Cos, x), x.to_f64().cos()), "cos({x:?})");
+    }
+}
+
+fn powers_that_are_representable_are_exact<T: Real>() {
+    for (base, exponent) in (2..3000u64).flat_map(|base| (1..53).map(move |exponent| (base, exponent))) {
+        let Some(power) = base.checked_pow(exponent).filter(|power| power >> T::FRACTION_BITS < 2) else {
+            continue;
+        };
+        let [base, exponent, power] = [base as f64, exponent.into(), power as f64].map(T::from_f64);
+        assert_eq!(math::pow(base, exponent), power);
+        assert_eq!(math::pow(base * base, exponent / T::from_f64(2.0)), power);
     }
 }
 
@@ -73,14 +118,10 @@ fn slices_and_scalars_have_the_same_bits<T: Real>() {
 #[test]
 fn kernels_for_generated_code_equal_apply() {
     for (function, _) in FUNCTIONS {
-        let (mut elements, address) = ([0.3f32; 19], math::scalar_kernel(function, Storage::F64));
-        // SAFETY: the types are those that the kernels were asked for, and the count is the array's.
-        let scalar = unsafe {
-            math::slice_kernel(function, Storage::F32)(elements.as_mut_ptr().cast(), elements.len());
-            std::mem::transmute::<*const u8, extern "C" fn(f64) -> f64>(address)
-        };
-        assert_eq!(scalar(0.3), math::apply(function, 0.3));
-        assert_eq!(elements, [math::apply(function, 0.3); 19]);
+        let address = math::scalar_kernel(function, Storage::F64);
+        // SAFETY: the types are those that the kernel was asked for.
+        let scalar = unsafe { std::mem::transmute::<*const u8, extern "C" fn(f64, f64) -> f64>(address) };
+        assert_eq!(scalar(0.3, 0.0), math::apply(function, 0.3));
     }
 }
 
