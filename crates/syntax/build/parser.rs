@@ -1,16 +1,27 @@
 //! `grammar/matrixlang.y` to LR tables and one function per production, as Rust source.
 
+use crate::automaton;
 use crate::scanner::{self, Rule};
 use cfgrammar::yacc::{YaccGrammar, YaccKind};
 use cfgrammar::{PIdx, Symbol, TIdx};
-use lrtable::{Action, Minimiser};
+use lrtable::{Action, Minimiser, StateGraph, StateTable};
 
 /// Reducing to one of these makes the tree a level deeper.
 const NESTING_RULES: [&str; 5] = ["Statement", "ElseIf", "Expr", "Pattern", "Type"];
 
-pub fn generate(file: &str, tokens: &[Rule<'_>]) -> String {
+/// What the driver needs, and what only tools do.
+pub fn generate(file: &str, tokens: &[Rule<'_>]) -> (String, String) {
     let grammar = YaccGrammar::new(YaccKind::Grmtools, file).unwrap_or_else(|errors| panic!("{errors:?}"));
-    tables(&grammar, tokens) + &actions(&grammar)
+    let (graph, table) =
+        lrtable::from_yacc(&grammar, Minimiser::Pager).expect("the grammar has a parse table");
+    if let Some(conflicts) = table.conflicts() {
+        panic!("{}{}", conflicts.pp_sr(&grammar), conflicts.pp_rr(&grammar));
+    }
+    let columns = columns(&grammar, tokens);
+    (
+        tables(&grammar, &graph, &table, &columns) + &actions(&grammar),
+        automaton::generate(file, &grammar, &graph, &columns),
+    )
 }
 
 /// The grammar's token for each `Kind`, where it has one.
@@ -32,18 +43,17 @@ fn columns(grammar: &YaccGrammar, tokens: &[Rule<'_>]) -> Vec<Option<TIdx<u32>>>
     columns
 }
 
-fn tables(grammar: &YaccGrammar, tokens: &[Rule<'_>]) -> String {
-    let (graph, table) =
-        lrtable::from_yacc(grammar, Minimiser::Pager).expect("the grammar has a parse table");
-    if let Some(conflicts) = table.conflicts() {
-        panic!("{}{}", conflicts.pp_sr(grammar), conflicts.pp_rr(grammar));
-    }
-    let columns = columns(grammar, tokens);
+fn tables(
+    grammar: &YaccGrammar,
+    graph: &StateGraph<u32>,
+    table: &StateTable<u32>,
+    columns: &[Option<TIdx<u32>>],
+) -> String {
     let mut actions = String::new();
     let mut gotos = Vec::new();
     for state in graph.iter_stidxs() {
         actions += "[";
-        for column in &columns {
+        for column in columns {
             actions += &match column.map_or(Action::Error, |token| table.action(state, token)) {
                 Action::Shift(next) => format!("Shift({}),", next.0),
                 Action::Reduce(production) => format!("Reduce({}),", production.0),

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 pub struct Rule<'a> {
     pub kind: &'a str,
     notation: &'a str,
+    spelling: &'a str,
     /// The text, unless the spelling is a regular expression.
     pub literal: Option<&'a str>,
     pattern: String,
@@ -28,7 +29,7 @@ pub fn read_rules(file: &str) -> Vec<Rule<'_>> {
                 Some(text) => text.bytes().map(|byte| format!("\\x{byte:02x}")).collect(),
                 None => inside.to_owned(),
             };
-            rules.push(Rule { kind, notation, literal, pattern });
+            rules.push(Rule { kind, notation, spelling, literal, pattern });
         }
     }
     rules
@@ -45,7 +46,8 @@ pub fn kinds<'a>(rules: &[Rule<'a>]) -> Vec<&'a str> {
     kinds
 }
 
-pub fn generate(rules: &[Rule<'_>]) -> String {
+/// What the scanner needs, and what only tools do.
+pub fn generate(rules: &[Rule<'_>]) -> (String, String) {
     let kinds = kinds(rules);
     let variants: Vec<String> = kinds.iter().map(|kind| camel_case(kind)).collect();
     let literals: Vec<Option<&str>> =
@@ -59,12 +61,21 @@ pub fn generate(rules: &[Rule<'_>]) -> String {
         variants.join(", "),
         variants.join(", Kind::"),
     );
+    let mut rule_sets = String::new();
     for notation in ["matrixlang", "bagl"] {
         let own: Vec<&Rule> =
             rules.iter().filter(|rule| ["both", notation].contains(&rule.notation)).collect();
-        code += &format!("static {}: Lexicon = {};\n", notation.to_uppercase(), lexicon(&own));
+        let (name, (lexicon, sets)) = (notation.to_uppercase(), lexicon(&own));
+        code += &format!("static {name}: Lexicon = {lexicon};\n");
+        let listed: Vec<String> = own
+            .iter()
+            .map(|Rule { kind, spelling, .. }| {
+                format!("ScanRule {{ kind: {kind:?}, spelling: {spelling:?} }}")
+            })
+            .collect();
+        rule_sets += &format!("static {name}_RULES: RuleSets = (&[{}], &[{sets}]);\n", listed.join(", "));
     }
-    code
+    (code, rule_sets)
 }
 
 fn camel_case(name: &str) -> String {
@@ -72,7 +83,8 @@ fn camel_case(name: &str) -> String {
 }
 
 /// Copies the automaton into plain tables, with the dead state first and the start state second.
-fn lexicon(rules: &[&Rule<'_>]) -> String {
+/// Also lists the rules that match in each state.
+fn lexicon(rules: &[&Rule<'_>]) -> (String, String) {
     let patterns: Vec<&str> = rules.iter().map(|rule| rule.pattern.as_str()).collect();
     let dfa = dense::Builder::new()
         .configure(dense::Config::new().match_kind(MatchKind::All).start_kind(StartKind::Anchored))
@@ -89,6 +101,7 @@ fn lexicon(rules: &[&Rule<'_>]) -> String {
     let mut numbers = HashMap::from([(start, 1)]);
     let mut transitions = vec![0; representatives.len()];
     let mut accepts = vec!["None".to_owned()];
+    let mut sets = "&[], ".to_owned();
     while let Some(&state) = states.get(accepts.len() - 1) {
         for &byte in &representatives {
             let next = dfa.next_state(state, byte);
@@ -104,8 +117,10 @@ fn lexicon(rules: &[&Rule<'_>]) -> String {
         // The library reports a match one step late, so ask what would match if the text ended here.
         let end = dfa.next_eoi_state(state);
         let matches = if dfa.is_match_state(end) { dfa.match_len(end) } else { 0 };
-        accepts.push(match (0..matches).map(|index| dfa.match_pattern(end, index)).min() {
-            Some(first) => format!("Some(Kind::{})", camel_case(rules[first.as_usize()].kind)),
+        let set: Vec<usize> = (0..matches).map(|index| dfa.match_pattern(end, index).as_usize()).collect();
+        sets += &format!("&{set:?}, ");
+        accepts.push(match set.into_iter().min() {
+            Some(first) => format!("Some(Kind::{})", camel_case(rules[first].kind)),
             None => "None".to_owned(),
         });
     }
@@ -113,10 +128,11 @@ fn lexicon(rules: &[&Rule<'_>]) -> String {
     let mut keywords: Vec<&str> = rules.iter().filter_map(|rule| rule.literal).collect();
     keywords.retain(|text| text.starts_with(char::is_alphabetic));
     keywords.sort_unstable();
-    format!(
+    let lexicon = format!(
         "Lexicon {{ classes: {classes:?}, class_count: {}, transitions: &{transitions:?}, accepts: &[{}], \
          keywords: &{keywords:?} }}",
         representatives.len(),
         accepts.join(", "),
-    )
+    );
+    (lexicon, sets)
 }

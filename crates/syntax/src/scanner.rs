@@ -63,7 +63,6 @@ impl<'a> Scanner<'a> {
                     continue;
                 }
                 (Kind::End, _) => return Lexeme { kind: Kind::End, span: self.span(self.last_end, 0) },
-                (Kind::RangeStart, length) => (Kind::Number, length - "..".len()),
                 found => found,
             };
             return Lexeme { kind, span: self.span(start, length) };

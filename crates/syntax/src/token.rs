@@ -21,11 +21,15 @@ pub(crate) struct Lexeme {
 
 impl From<Lexeme> for Token {
     fn from(lexeme: Lexeme) -> Token {
-        Token { kind: NAMES[lexeme.kind as usize], span: lexeme.span }
+        Token { kind: lexeme.kind.name(), span: lexeme.span }
     }
 }
 
 impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
     fn literal(self) -> Option<&'static str> {
         LITERALS[self as usize]
     }
@@ -49,7 +53,7 @@ impl Kind {
             (Kind::StringLiteral, _) => "a string".to_owned(),
             (Kind::IntegerType, _) => "an integer type".to_owned(),
             (_, Some(text)) => format!("'{text}'"),
-            (_, None) => NAMES[self as usize].to_lowercase(),
+            (_, None) => self.name().to_lowercase(),
         }
     }
 }
@@ -75,21 +79,23 @@ impl Lexicon {
         }
     }
 
+    /// The state after each byte, for as long as some rule could still match.
+    pub fn walk(&self, text: &[u8]) -> impl Iterator<Item = usize> {
+        text.iter().scan(Self::START, |state, &byte| {
+            let class = usize::from(self.classes[usize::from(byte)]);
+            *state = usize::from(self.transitions[*state * self.class_count + class]);
+            (*state != Self::DEAD).then_some(*state)
+        })
+    }
+
     /// The kind and length of the token that opens `text`. Only an empty text gives `End`.
     pub fn longest_match(&self, text: &[u8]) -> (Kind, usize) {
-        let mut longest = (Kind::End, 0);
-        let mut state = Self::START;
-        for (index, &byte) in text.iter().enumerate() {
-            let class = usize::from(self.classes[usize::from(byte)]);
-            state = usize::from(self.transitions[state * self.class_count + class]);
-            if state == Self::DEAD {
-                break;
-            }
-            if let Some(kind) = self.accepts[state] {
-                longest = (kind, index + 1);
-            }
+        let matches =
+            self.walk(text).zip(1..).filter_map(|(state, length)| Some((self.accepts[state]?, length)));
+        match matches.last() {
+            Some((Kind::RangeStart, length)) => (Kind::Number, length - "..".len()),
+            longest => longest.unwrap_or((Kind::End, 0)),
         }
-        longest
     }
 }
 

@@ -27,6 +27,8 @@ pub enum ParseStep {
     /// Replaces `length` symbols by one. The production reads like `Expr -> Expr + Expr`.
     Reduce {
         production: &'static str,
+        number: u16,
+        lookahead: Token,
         length: usize,
         state: u16,
     },
@@ -90,7 +92,7 @@ impl<Observer: FnMut(ParseStep)> Driver<'_, Observer> {
     fn feed(&mut self, token: Lexeme) -> Result<Action, Stopped> {
         loop {
             match action(state_of(&self.stack), token.kind) {
-                Action::Reduce(number) => self.reduce(Production::numbered(number), token)?,
+                Action::Reduce(number) => self.reduce(number, token)?,
                 Action::Shift(_) if self.stack.len() == MAX_STACK => return self.stop_too_deep(token.span),
                 Action::Shift(state) => {
                     self.stack.push(Entry { state, value: Value::Token(token), span: token.span, height: 0 });
@@ -102,7 +104,8 @@ impl<Observer: FnMut(ParseStep)> Driver<'_, Observer> {
         }
     }
 
-    fn reduce(&mut self, production: &Production, next: Lexeme) -> Result<(), Stopped> {
+    fn reduce(&mut self, number: u16, next: Lexeme) -> Result<(), Stopped> {
+        let production = Production::numbered(number);
         let symbols = &self.stack[self.stack.len() - production.length..];
         // An empty production sits at the end of what precedes it, so it widens no span.
         let end = self.stack.last().map_or(0, |entry| entry.span.end);
@@ -115,7 +118,13 @@ impl<Observer: FnMut(ParseStep)> Driver<'_, Observer> {
         let value = (production.build)(&mut self.tree, &mut self.stack, span);
         let state = production.goto(state_of(&self.stack));
         self.stack.push(Entry { state, value, span, height });
-        (self.observe)(ParseStep::Reduce { production: production.text, length: production.length, state });
+        (self.observe)(ParseStep::Reduce {
+            production: production.text,
+            number,
+            lookahead: next.into(),
+            length: production.length,
+            state,
+        });
         Ok(())
     }
 

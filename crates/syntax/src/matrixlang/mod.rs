@@ -1,5 +1,6 @@
 //! The parser of MatrixLang: a driver that walks the tables of `grammar/matrixlang.y`.
 
+pub mod automaton;
 mod builder;
 mod driver;
 mod explain;
@@ -8,3 +9,4 @@ mod tables;
 
 pub use driver::ParseStep;
 pub(crate) use driver::parse;
+pub use tables::Action;

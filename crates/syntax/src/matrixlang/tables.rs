@@ -9,8 +9,9 @@ include!(concat!(env!("OUT_DIR"), "/parser.rs"));
 
 pub(super) type State = u16;
 
-#[derive(Clone, Copy)]
-pub(super) enum Action {
+/// What a state does on a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
     Shift(State),
     Reduce(u16),
     Accept,
@@ -43,12 +44,17 @@ impl Production {
 
     /// The state after reducing, given the one that popping the symbols uncovered.
     pub fn goto(&self, uncovered: State) -> State {
-        GOTOS[usize::from(uncovered)][self.rule]
+        gotos(uncovered)[self.rule]
     }
 }
 
 pub(super) fn action(state: State, next: Kind) -> Action {
     ACTIONS[usize::from(state)][next as usize]
+}
+
+/// The state that follows each rule, or `START` where the rule cannot come.
+pub(super) fn gotos(state: State) -> &'static [State] {
+    &GOTOS[usize::from(state)]
 }
 
 /// The state of a parser with this stack.

@@ -7,6 +7,7 @@ mod limits;
 mod matrixlang;
 mod rendering;
 mod scanning;
+mod stepping;
 
 use matrixlang_syntax::*;
 
