@@ -1,7 +1,7 @@
 //! The IR as three-address code, for people to read.
 
 use crate::ops::{Indexing, Linear, Primitive, Subscript};
-use crate::{ExitKind, Function, Instr, Op, Piece, Program, Region, Style, Value, write_value};
+use crate::{Exit, ExitKind, Function, Instr, Op, Piece, Program, Region, Style, Value, write_value};
 use runtime::linalg::Accumulate;
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Write};
@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 impl fmt::Display for Program {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for (id, function) in &self.functions {
-            let mut listing = Listing { program: self, function, names: function.display_names(), out };
+            let mut listing = Listing { program: self, function, names: &function.display_names(), out };
             if id == Program::MAIN {
                 listing.body(&function.region, 0)?;
                 for (output, &value) in self.outputs.iter().zip(&function.region.exit.values) {
@@ -30,9 +30,29 @@ impl fmt::Display for Program {
 }
 
 impl Program {
+    /// The right-hand side of an instruction's line, given a name for each value.
+    pub fn expression(&self, function: &Function, names: &FxHashMap<Value, String>, instr: &Instr) -> String {
+        Listing { program: self, function, names, out: &mut String::new() }.expression(instr)
+    }
+
     /// Unique, although one source function can have several specializations.
     pub fn function_label(&self, id: crate::FunctionId) -> String {
         format!("{}.{}", self.functions[id].name, id.as_u32())
+    }
+}
+
+impl Exit {
+    /// A listing leaves out a `yield` of nothing.
+    pub fn keyword(&self) -> Option<String> {
+        Some(match self.kind {
+            ExitKind::Yield if self.values.is_empty() => return None,
+            ExitKind::Yield => "yield".into(),
+            ExitKind::Break(0) => "break".into(),
+            ExitKind::Continue(0) => "continue".into(),
+            ExitKind::Break(loops) => format!("break[{loops}]"),
+            ExitKind::Continue(loops) => format!("continue[{loops}]"),
+            ExitKind::Return => "return".into(),
+        })
     }
 }
 
@@ -66,7 +86,7 @@ impl Function {
 struct Listing<'a> {
     program: &'a Program,
     function: &'a Function,
-    names: FxHashMap<Value, String>,
+    names: &'a FxHashMap<Value, String>,
     out: &'a mut dyn Write,
 }
 
@@ -81,15 +101,7 @@ impl Listing<'_> {
 
     fn region(&mut self, region: &Region, depth: usize) -> fmt::Result {
         self.body(region, depth)?;
-        let exit = match region.exit.kind {
-            ExitKind::Yield if region.exit.values.is_empty() => return Ok(()),
-            ExitKind::Yield => "yield".into(),
-            ExitKind::Break(0) => "break".into(),
-            ExitKind::Continue(0) => "continue".into(),
-            ExitKind::Break(loops) => format!("break[{loops}]"),
-            ExitKind::Continue(loops) => format!("continue[{loops}]"),
-            ExitKind::Return => "return".into(),
-        };
+        let Some(exit) = region.exit.keyword() else { return Ok(()) };
         let line = format!("{}{exit} {}", "    ".repeat(depth), self.list(&region.exit.values));
         writeln!(self.out, "{}", line.trim_end())
     }

@@ -136,6 +136,9 @@ pub struct StageFlags {
     /// Scalar operations before and after optimization
     #[arg(long)]
     pub cost: bool,
+    /// Write the dataflow graph, before and after optimization, as .svg or .dot
+    #[arg(long, value_name = "OUT", value_parser = graph_file)]
+    pub graph: Option<PathBuf>,
     /// The stack code
     #[arg(long)]
     pub target: bool,
@@ -287,6 +290,12 @@ fn named_or_archive(text: &str) -> Result<Named, &'static str> {
         }
         None => Err("only an .npz file can stand without a name; write a name, '=' and the value"),
     }
+}
+
+fn graph_file(text: &str) -> Result<PathBuf, &'static str> {
+    let is_known =
+        Path::new(text).extension().is_some_and(|extension| extension == "svg" || extension == "dot");
+    if is_known { Ok(text.into()) } else { Err("the name must end in .svg or .dot") }
 }
 
 fn named_size(text: &str) -> Result<(String, usize), &'static str> {

@@ -8,7 +8,8 @@ use crate::console::{Console, Failure};
 use crate::inputs;
 use crate::run::Delivery;
 use matrixlang::{
-    ASSUMED_SIZE, Bound, Diagnostics, Engine, Inputs, Options, Parsed, Plan, Program, table, with_commas,
+    ASSUMED_SIZE, Bound, Diagnostics, Engine, Graph, Inputs, Options, Parsed, Plan, Program, table,
+    with_commas,
 };
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -29,6 +30,8 @@ enum Stage {
     Explain,
     Report,
     Cost,
+    /// Goes to a file.
+    Graph,
     Target,
     Run,
     Trace,
@@ -49,6 +52,7 @@ impl Stage {
             Stage::Explain => "Rewrites",
             Stage::Report => "Passes",
             Stage::Cost => "Cost",
+            Stage::Graph => "Graph",
             Stage::Target => "Stack code",
             Stage::Run => "Run",
             Stage::Trace => "Trace",
@@ -73,6 +77,7 @@ fn chosen_stages(flags: &StageFlags, setup: &Setup) -> BTreeSet<Stage> {
             (Stage::Explain, flags.explain || back),
             (Stage::Report, flags.report || back),
             (Stage::Cost, flags.cost || back),
+            (Stage::Graph, flags.graph.is_some()),
             (Stage::Target, flags.target || back),
             (Stage::Run, (flags.run || back) && !flags.trace),
             (Stage::Trace, flags.trace),
@@ -115,7 +120,11 @@ pub fn show(
             return Ok(());
         }
     }
+    let graph = flags.graph.as_ref().map(|path| (path, bound.graph()));
     let plan = tour.plan(bound, &options)?;
+    if let Some((path, before)) = graph {
+        Graph::write(&[before, plan.graph()], path)?;
+    }
     if tour.reaches(Stage::Run) {
         // A tour of every stage is still worth having without the data.
         match program.bind(&inputs) {
@@ -147,7 +156,7 @@ impl Tour<'_> {
         if !self.shows(stage) {
             return Ok(());
         }
-        if self.stages.len() > 1 {
+        if self.stages.len() > 1 + usize::from(self.shows(Stage::Graph)) {
             let gap = if self.stages.first() == Some(&stage) { "" } else { "\n" };
             writeln!(self.console, "{gap}== {} ==", stage.heading())?;
         }

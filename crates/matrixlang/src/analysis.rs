@@ -86,12 +86,17 @@ impl Analysis {
 
     /// A table of each name with its type, rows and columns.
     pub fn symbols(&self) -> String {
+        table(["name", "type", ">rows", ">columns", "declared"], self.symbol_rows())
+    }
+
+    /// The cells of [`Analysis::symbols`].
+    pub fn symbol_rows(&self) -> Vec<[String; 5]> {
         let rows = self.entries().into_iter().map(|symbol| {
             let (line, column) = self.origin.sources.position(symbol.span);
             let [rows, columns] = [symbol.rows, symbol.columns].map(|side| side.unwrap_or("-".into()));
             [symbol.name, symbol.ty, rows, columns, format!("{line}:{column}")]
         });
-        table(["name", "type", ">rows", ">columns", "declared"], rows)
+        rows.collect()
     }
 
     /// The error lists the warnings too.

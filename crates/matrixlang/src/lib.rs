@@ -33,8 +33,10 @@ mod executable;
 mod export;
 #[cfg(not(target_family = "wasm"))]
 pub mod files;
+mod graph;
 mod host;
 mod insight;
+mod line_costs;
 mod parsed;
 mod plan;
 mod program;
@@ -54,7 +56,9 @@ pub use error::{Diagnostics, Error};
 pub use executable::{Executable, LineTime};
 #[cfg(not(target_family = "wasm"))]
 pub use export::CSource;
+pub use graph::Graph;
 pub use ir::{Element, Type};
+pub use line_costs::LineCost;
 pub use optimize::{Checks, NamedRange, Passes};
 pub use parsed::{Parsed, notation_of};
 pub use plan::{Engine, Options, Plan};

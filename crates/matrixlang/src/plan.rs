@@ -63,6 +63,11 @@ impl Bound {
 
     /// A table of each name's range, resolution and structure, after any of its assignments.
     pub fn ranges(&self) -> String {
+        table(["name", "type", "range", ">resolution", "structure"], self.range_rows())
+    }
+
+    /// The cells of [`Bound::ranges`].
+    pub fn range_rows(&self) -> Vec<[String; 5]> {
         let names = with_deep_stack(|| optimize::named_ranges(&self.ir, &self.interface.stored_elements()));
         let rows = names.into_iter().map(|NamedRange { name, ty, range, structure }| {
             let resolution = match range.reported_resolution() {
@@ -71,7 +76,7 @@ impl Bound {
             };
             [name.to_string(), ty.to_string(), range.to_string(), resolution, structure.join(", ")]
         });
-        table(["name", "type", "range", ">resolution", "structure"], rows)
+        rows.collect()
     }
 
     pub fn optimize(self, options: &Options) -> Plan {
@@ -113,14 +118,22 @@ impl Plan {
         table(["pass", ">rewrites", ">instructions before", ">instructions after"], rows)
     }
 
-    /// Each rewrite under its source line: what changed, why it was allowed and what it saved.
-    pub fn explain(&self) -> String {
+    /// The place and the text of each line that was rewritten, with its rewrites.
+    pub fn rewrites_by_line(&self) -> Vec<(String, String, Vec<&Rewrite>)> {
         let line_of = |rewrite: &Rewrite| (rewrite.span.file, self.origin.sources.position(rewrite.span).0);
         let mut rewrites: Vec<&Rewrite> = self.report.rewrites.iter().collect();
         rewrites.sort_by_key(|rewrite| line_of(rewrite));
-        let mut text = String::new();
-        for group in rewrites.chunk_by(|a, b| line_of(a) == line_of(b)) {
+        let groups = rewrites.chunk_by(|a, b| line_of(a) == line_of(b)).map(|group| {
             let (place, line) = self.origin.line(group[0].span);
+            (place, line, group.to_vec())
+        });
+        groups.collect()
+    }
+
+    /// Each rewrite under its source line: what changed, why it was allowed and what it saved.
+    pub fn explain(&self) -> String {
+        let mut text = String::new();
+        for (place, line, group) in self.rewrites_by_line() {
             _ = writeln!(text, "{}{place}: {line}", if text.is_empty() { "" } else { "\n" });
             for Rewrite { pass, change, reason, saved, .. } in group {
                 _ = writeln!(text, "  [{pass}] {change}\n      why   : {reason}");

@@ -3,35 +3,64 @@
 use crate::definitions::Definitions;
 use cranelift_entity::SecondaryMap;
 use ir::ops::Linear;
-use ir::{Function, FunctionId, Instr, Op, Program, Region, Value, Values};
+use ir::{Function, FunctionId, Instr, InstrId, Op, Program, Region, Value, Values};
 use smallvec::SmallVec;
 use syntax::Span;
 
 /// The scalar operations of one run. A branch counts as its dearer side; a loop whose length only the
 /// run knows counts as one pass, and a recursive call as nothing.
 pub fn cost(program: &Program) -> f64 {
-    call_cost(program, Program::MAIN, &mut SecondaryMap::new())
+    Costs::of(program).total()
 }
 
 /// As [`cost`], for one evaluation of the text at `span`, in the dearest function that holds it.
 pub fn cost_within(program: &Program, span: Span) -> f64 {
-    let mut known = SecondaryMap::new();
-    let costs = program.functions.values().map(|function| {
-        let (definitions, call) =
-            (Definitions::of(&function.region), &mut |callee| call_cost(program, callee, &mut known));
-        Counter { values: &function.values, definitions, unknown_trips: 1.0, call }
-            .part(&function.region, span)
+    fn part(region: &Region, span: Span, each: &SecondaryMap<InstrId, f64>) -> f64 {
+        let of = |instr: &Instr| match span.contains(instr.span) {
+            true => each[instr.id],
+            false => instr.regions.iter().map(|region| part(region, span, each)).sum(),
+        };
+        region.body.iter().map(of).sum()
+    }
+    let mut costs = Costs::of(program);
+    let parts = program.functions.iter().map(|(id, function)| {
+        costs.function(program, id);
+        part(&function.region, span, &costs.instrs[id])
     });
-    costs.fold(0.0, f64::max)
+    parts.fold(0.0, f64::max)
 }
 
-fn call_cost(program: &Program, id: FunctionId, known: &mut SecondaryMap<FunctionId, Option<f64>>) -> f64 {
-    if known[id].is_none() {
-        known[id] = Some(0.0);
-        let call = &mut |callee| call_cost(program, callee, known);
-        known[id] = Some(function_cost(&program.functions[id], 1.0, call));
+/// What [`cost`] counts for each instruction, with its regions or its callee.
+#[derive(Default)]
+pub struct Costs {
+    functions: SecondaryMap<FunctionId, Option<f64>>,
+    instrs: SecondaryMap<FunctionId, SecondaryMap<InstrId, f64>>,
+}
+
+impl Costs {
+    pub fn of(program: &Program) -> Costs {
+        let mut costs = Costs::default();
+        costs.function(program, Program::MAIN);
+        costs
     }
-    known[id].unwrap_or(0.0)
+
+    pub fn total(&self) -> f64 {
+        self.functions[Program::MAIN].unwrap_or(0.0)
+    }
+
+    pub fn get(&self, function: FunctionId, instr: &Instr) -> f64 {
+        self.instrs[function][instr.id]
+    }
+
+    fn function(&mut self, program: &Program, id: FunctionId) -> f64 {
+        if self.functions[id].is_none() {
+            self.functions[id] = Some(0.0);
+            let (total, each) =
+                count(&program.functions[id], 1.0, &mut |callee| self.function(program, callee));
+            (self.functions[id], self.instrs[id]) = (Some(total), each);
+        }
+        self.functions[id].unwrap_or(0.0)
+    }
 }
 
 pub(crate) fn function_cost(
@@ -39,8 +68,17 @@ pub(crate) fn function_cost(
     unknown_trips: f64,
     call: &mut dyn FnMut(FunctionId) -> f64,
 ) -> f64 {
-    let definitions = Definitions::of(&function.region);
-    Counter { values: &function.values, definitions, unknown_trips, call }.region(&function.region)
+    count(function, unknown_trips, call).0
+}
+
+fn count(
+    function: &Function,
+    unknown_trips: f64,
+    call: &mut dyn FnMut(FunctionId) -> f64,
+) -> (f64, SecondaryMap<InstrId, f64>) {
+    let (definitions, each) = (Definitions::of(&function.region), SecondaryMap::new());
+    let mut counter = Counter { values: &function.values, definitions, unknown_trips, call, each };
+    (counter.region(&function.region), counter.each)
 }
 
 pub(crate) fn op_cost(
@@ -69,31 +107,25 @@ struct Counter<'a> {
     definitions: Definitions,
     unknown_trips: f64,
     call: &'a mut dyn FnMut(FunctionId) -> f64,
+    each: SecondaryMap<InstrId, f64>,
 }
 
 impl Counter<'_> {
     fn region(&mut self, region: &Region) -> f64 {
-        region.body.iter().fold(0.0, |total, instr| total + self.instruction(instr))
-    }
-
-    fn part(&mut self, region: &Region, span: Span) -> f64 {
-        let of = |instr: &Instr| match span.contains(instr.span) {
-            true => self.instruction(instr),
-            false => instr.regions.iter().map(|region| self.part(region, span)).sum(),
-        };
-        region.body.iter().map(of).sum()
-    }
-
-    fn instruction(&mut self, instr: &Instr) -> f64 {
-        match instr.op {
-            Op::Call(callee) => (self.call)(callee),
-            _ if instr.regions.is_empty() => {
-                op_cost(&instr.op, &instr.args, &instr.results, self.values, &self.definitions)
-            }
-            _ => {
-                let trips = self.definitions.trips(instr, self.values).unwrap_or(self.unknown_trips);
-                trips * instr.regions.iter().map(|region| self.region(region)).fold(0.0, f64::max)
-            }
+        let mut total = 0.0;
+        for instr in &region.body {
+            self.each[instr.id] = match instr.op {
+                Op::Call(callee) => (self.call)(callee),
+                _ if instr.regions.is_empty() => {
+                    op_cost(&instr.op, &instr.args, &instr.results, self.values, &self.definitions)
+                }
+                _ => {
+                    let trips = self.definitions.trips(instr, self.values).unwrap_or(self.unknown_trips);
+                    trips * instr.regions.iter().map(|region| self.region(region)).fold(0.0, f64::max)
+                }
+            };
+            total += self.each[instr.id];
         }
+        total
     }
 }

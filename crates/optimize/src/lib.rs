@@ -20,9 +20,9 @@ mod scoped;
 mod simplify;
 mod stencil;
 
-pub use cost::{cost, cost_within};
+pub use cost::{Costs, cost, cost_within};
 pub use derive::{derive, has_derivatives};
-pub use ranges::{NamedRange, diagnose, named_ranges, named_values, resolve_bounds};
+pub use ranges::{NamedRange, ValueRanges, diagnose, named_ranges, named_values, resolve_bounds};
 pub use report::{PassSummary, Report, Rewrite};
 
 use definitions::Effects;

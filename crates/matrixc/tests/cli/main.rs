@@ -6,6 +6,7 @@ mod data;
 mod engines;
 mod export;
 mod format;
+mod graph;
 mod manual;
 mod reference;
 mod repl;

@@ -8,7 +8,7 @@ use syntax::{Diagnostic, Phase, Span};
 
 /// No array can be this long, and below it no arithmetic on sizes overflows. A shorter one may
 /// never be stored, so only an engine can tell that it does not fit.
-const MAX_ELEMENTS: i64 = 1 << 56;
+const MAX_ELEMENTS: i64 = 1 << if usize::BITS == 64 { 56 } else { 28 };
 
 pub(super) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
     let inputs = program.inputs.iter().filter_map(|input| Some((input.span, impossible(&input.ty)?)));

@@ -13,7 +13,7 @@ mod transfer;
 
 pub use diagnose::diagnose;
 pub(crate) use flow::Ranges;
-pub use names::{NamedRange, named_ranges, named_values};
+pub use names::{NamedRange, ValueRanges, named_ranges, named_values};
 pub(crate) use regroup::regroup_exact_chains;
 
 use crate::Checks;

@@ -3,10 +3,25 @@
 use super::flow::{Evidence, Ranges};
 use crate::definitions::Definitions;
 use crate::facts::{self, Definiteness, Facts};
-use ir::{Element, FunctionId, Op, Program, Range, Type};
+use cranelift_entity::SecondaryMap;
+use ir::{Element, FunctionId, Op, Program, Range, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use syntax::Span;
+
+/// The range of every value, named or not.
+pub struct ValueRanges(SecondaryMap<FunctionId, Ranges>);
+
+impl ValueRanges {
+    pub fn of(program: &Program, is_optimized: bool) -> ValueRanges {
+        ValueRanges(Ranges::of_program(program, if is_optimized { Evidence::Checks } else { Evidence::Text }))
+    }
+
+    /// `None` where control never comes.
+    pub fn get(&self, function: FunctionId, value: Value) -> Option<Range> {
+        self.0[function].of(value)
+    }
+}
 
 /// What holds of a variable after each of its assignments.
 #[derive(Clone)]
