@@ -16,9 +16,11 @@ const HEAVIEST_FUSED: usize = 48;
 /// How many operations deep, and in how many loops, cheap work is repeated.
 const DEEPEST_REPEATED: usize = 2;
 const MOST_REPEATS: usize = 3;
+/// A longer vector has no structure to gain from, and does not fit in registers.
+const LONGEST_SMALL_VECTOR: usize = 24;
 
 pub(crate) fn is_small(ty: &Type) -> bool {
-    ty.shape.elements() <= ir::SMALL_ELEMENTS
+    ty.shape.elements() <= if ty.shape.rank() == 1 { LONGEST_SMALL_VECTOR } else { ir::SMALL_ELEMENTS }
 }
 
 #[derive(Clone, Default)]

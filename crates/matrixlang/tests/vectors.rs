@@ -124,6 +124,29 @@ fn builds_in_lockstep_fail_as_the_text_does() {
 }
 
 #[test]
+fn loops_over_short_vectors_agree() {
+    let text = "
+        input vector<REAL> x[N + 300] = REAL(normal(1, N + 300));
+        input int steps = 290;
+        vector<REAL> weights[N];
+        vector<REAL> errors[300];
+        let (state, total, misses, is_calm) = (REAL({1, 2, 3, 4}), REAL(0), int(0), true);
+        for t in 0..steps {
+            let window = x[t..t + N];
+            let error = x[t + N] - dot(weights, window);
+            if t == 7 { continue; }
+            weights += error / (9 + 9 * dot(window, window)) * window;
+            while misses * 40 < t { misses += 1; state = state / 2 .+ error; }
+            errors[mod(t * 7, 300)] = error;
+            total += sin(error) * maximum(tanh(weights));
+            is_calm = is_calm && abs(error) < 100;
+            if t > 280 { break; }
+        }
+        output weights; output errors; output state; output total; output misses; output is_calm;";
+    agree(text, &[25, 64, 131], 500.0);
+}
+
+#[test]
 fn bands_of_rows_agree() {
     let text = "
         input matrix<REAL> X[N, 20] = REAL(normal(1, N, 20));

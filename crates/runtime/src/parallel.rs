@@ -77,7 +77,8 @@ pub fn for_each(count: usize, task: &(dyn Fn(usize) + Sync)) {
 }
 
 /// As `for_each`, but each thread starts on its own share of the numbers, the same from call to call,
-/// so that it finds that share's data in its own cache.
+/// so that it finds that share's data in its own cache. Every other call goes backwards, and so starts
+/// on what the last one touched last.
 pub fn for_each_in_shares(count: usize, task: &(dyn Fn(usize) + Sync)) {
     spread(count, true, task);
 }
@@ -89,8 +90,9 @@ fn spread(count: usize, has_shares: bool, task: &(dyn Fn(usize) + Sync)) {
     }
     let parts = if has_shares { helpers + 1 } else { 1 };
     let queues = (0..parts).map(|part| share(count, 1, part, parts));
-    let queues = queues.map(|numbers| Queue { next: numbers.start.into(), end: numbers.end }).collect();
-    let job = Job { task, queues, seats: helpers.into(), panic: Mutex::new(None) };
+    let queues = queues.map(|numbers| Queue { taken: 0.into(), numbers }).collect();
+    let is_backwards = has_shares && BOARD.postings.load(Relaxed) % 2 == 1;
+    let job = Job { task, queues, is_backwards, seats: helpers.into(), panic: Mutex::new(None) };
     let posting = BOARD.post(&job);
     while BOARD.enlist(helpers) {
         if !IS_FORKED.load(Relaxed) {
@@ -141,16 +143,17 @@ pub(crate) fn share(len: usize, unit: usize, index: usize, count: usize) -> Rang
     cut(index)..cut(index + 1)
 }
 
-/// Numbers that are yet to be taken, on a cache line of their own.
+/// Numbers to take, on a cache line of their own.
 #[repr(align(64))]
 struct Queue {
-    next: AtomicUsize,
-    end: usize,
+    numbers: Range<usize>,
+    taken: AtomicUsize,
 }
 
 struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
     queues: smallvec::SmallVec<[Queue; 4]>,
+    is_backwards: bool,
     /// How many more helpers may join.
     seats: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
@@ -160,8 +163,10 @@ impl Job<'_> {
     fn work(&self, first_queue: usize) {
         let queues = self.queues.iter().cycle().skip(first_queue % self.queues.len()).take(self.queues.len());
         let numbers = queues.flat_map(|queue| {
-            std::iter::repeat_with(|| queue.next.fetch_add(1, Relaxed))
-                .take_while(|&number| number < queue.end)
+            std::iter::from_fn(|| {
+                let (mut numbers, taken) = (queue.numbers.clone(), queue.taken.fetch_add(1, Relaxed));
+                if self.is_backwards { numbers.nth_back(taken) } else { numbers.nth(taken) }
+            })
         });
         let tasks = || numbers.for_each(self.task);
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| with_threads(Some(1), tasks)))

@@ -15,13 +15,14 @@ mod row;
 mod scalar;
 mod solve;
 mod tasks;
+mod wide;
 
 pub(crate) use scalar::is_one_instruction;
 
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
-use crate::writer::{Mode, Writer};
-use crate::{Options, bands, frame, siblings, wide};
+use crate::writer::Writer;
+use crate::{Options, bands, frame, siblings};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
@@ -119,25 +120,6 @@ impl<'a> Lowering<'a> {
         self.code.sites.push(Site { span: self.span, task })
     }
 
-    /// Writes a wide block, unless `write` declines or writes what such a block cannot hold. Tells whether it did.
-    fn widely(&mut self, write: impl FnOnce(&mut Self) -> bool) -> bool {
-        if self.options.wide_bytes == 0 || self.out.is_wide() {
-            return false;
-        }
-        let body = self.out.open_in(Mode {
-            vector_bytes: self.options.wide_bytes,
-            is_wide: true,
-            is_serial: true,
-            is_task: true,
-        });
-        let is_written = write(self) && wide::admits(&self.out.routine, body);
-        self.out.close();
-        if is_written {
-            self.out.push(Stmt::Wide(body));
-        }
-        is_written
-    }
-
     fn body(&mut self, body: &'a [Instr]) {
         for run in siblings::runs(body, &self.function.values, self.options.exact) {
             if let [instr] = run { self.instr(instr) } else { self.totals(run) }
@@ -152,6 +134,7 @@ impl<'a> Lowering<'a> {
         let held = match &instr.op {
             Op::If | Op::Recording => return self.branch(instr),
             Op::Tape(op) => return self.tape(*op, instr),
+            Op::For | Op::Loop if self.repeat_widely(instr) => return,
             Op::For | Op::Loop => return self.repeat(instr),
             Op::Call(_) | Op::CallClosure => return self.call(instr, false),
             Op::Check(trap) => return self.check(trap, instr),

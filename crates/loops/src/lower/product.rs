@@ -12,6 +12,7 @@ use std::ops::Range;
 /// The most multiplications, of scalars or vectors, to write out: outside loops, and inside.
 const UNROLLED_ONCE: usize = 16;
 const UNROLLED: usize = 160;
+const LONGEST_FUSED_DOT: usize = 4096;
 
 /// A factor of a product.
 struct Side {
@@ -38,18 +39,17 @@ impl Lowering<'_> {
             |at: usize| self.ty(instr.args[at]).shape.transposed_if(product.transposed[at]).matrix_sizes();
         let ((rows, inner), (_, columns)) = (sides(0), sides(1));
         let sizes = (rows, inner, columns);
-        if let Some(held) = self.unrolled_product(product, instr, sizes) {
-            return Some(held);
-        }
-        // A wide block calls no kernel.
-        if self.out.is_wide() && self.ty(instr.result()).is_scalar() && instr.args.len() == 2 && inner > 0 {
+        let is_dot =
+            self.ty(instr.result()).is_scalar() && instr.args.len() == 2 && !is_small(self.ty(instr.args[0]));
+        // A wide block calls no kernel, and for a short product the call would be most of the time.
+        if is_dot && (self.out.is_wide() || (self.options.wide_bytes > 0 && inner <= LONGEST_FUSED_DOT)) {
             let (factors, element) =
                 (instr.args.iter().map(|&arg| self.pull(arg)).collect(), self.ty(instr.result()).element);
             let terms = Pull::apply(&Primitive::Multiply.into(), factors, &[inner], element, instr.span);
             let total = self.reduced(vec![terms], None, (Primitive::Add, 0.0), element);
             return Some(self.in_memory(total, self.ty(instr.result())));
         }
-        self.small_product(product, instr, sizes)
+        self.unrolled_product(product, instr, sizes).or_else(|| self.small_product(product, instr, sizes))
     }
 
     fn unrolled_product(
