@@ -128,6 +128,7 @@ impl Lowering<'_> {
             return None;
         }
         let (new, mut dims) = (self.allocate(ty), ty.shape.sizes());
+        let mut rows = Vec::new();
         let mut views = [old, new].map(|buffer| self.whole(buffer, ty));
         for (axis, &start) in starts.iter().enumerate() {
             let (end, length) = (start + pull.dims[axis], dims[axis]);
@@ -137,12 +138,14 @@ impl Lowering<'_> {
             for (first, count) in [(0, start), (end, length - end)] {
                 let [source, border] = from(&views, first);
                 dims[axis] = count;
-                self.store(Pull::leaf(&dims, Node::View(source)), border);
+                let copy = Pull::leaf(&dims, Node::View(source));
+                if axis == 0 { self.store(copy, border) } else { rows.push((copy, border)) }
             }
             (dims[axis], views) = (pull.dims[axis], from(&views, start));
         }
         let [_, inside] = views;
-        self.store((*pull).clone(), inside);
+        rows.insert(0, ((*pull).clone(), inside));
+        self.store_together(rows);
         Some(new)
     }
 

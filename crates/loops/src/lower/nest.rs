@@ -105,6 +105,17 @@ impl Lowering<'_> {
         self.run_in_pieces(nest);
     }
 
+    /// Stores parts that have the same rows so that one thread does all of a row. The first is most of the work.
+    pub(super) fn store_together(&mut self, mut parts: Vec<(Pull, View)>) {
+        parts.retain(|(pull, _)| !pull.dims.contains(&0));
+        if parts.len() < 2 {
+            return parts.into_iter().for_each(|(pull, target)| self.store(pull, target));
+        }
+        self.run_together(
+            parts.into_iter().map(|(pull, target)| Nest { pull, target, sink: Sink::Store }).collect(),
+        );
+    }
+
     /// For a nest whose rows may be cut.
     pub(super) fn run_in_pieces(&mut self, nest: Nest) {
         let (dims, last) = (&nest.pull.dims, nest.pull.dims.len() - 1);
@@ -128,6 +139,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn run(&mut self, nest: Nest) {
+        self.run_together(vec![nest]);
+    }
+
+    fn run_together(&mut self, nests: Vec<Nest>) {
+        let nest = &nests[0];
         let (dims, span) = (nest.pull.dims.clone(), self.span);
         if dims.contains(&0) {
             return;
@@ -135,11 +151,11 @@ impl Lowering<'_> {
         self.out.forget_loads();
         let tasks = (nest.work() / TASK_WORK).min(MOST_TASKS).min(dims[0]);
         if tasks < 2 || dims.len() == 1 || nest.target.strides[0] == 0 || self.out.mode().is_serial {
-            self.loops(nest, None);
+            nests.into_iter().for_each(|nest| self.loops(nest, None));
         } else {
             let (index, count, body) =
                 self.tasks(dims[0], dims[0].div_ceil(tasks), true, |lowering, _, bounds| {
-                    lowering.loops(nest, Some(bounds))
+                    nests.into_iter().for_each(|nest| lowering.loops(nest, Some(bounds)))
                 });
             self.out.push(Stmt::Parallel { index, count, body });
         }

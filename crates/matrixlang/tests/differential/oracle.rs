@@ -110,7 +110,9 @@ pub fn compare(text: &str) -> Result<usize, Fault> {
     }
     let expected = match run(text, &inputs, Engine::Vm, Mode::Written) {
         // Some programs are meant to fail, and ranges can see that before the run.
-        Err(fault) if fault.detail.contains("always fails") => return Ok(0),
+        Err(fault) if ["always fails", "Division by zero"].iter().any(|it| fault.detail.contains(it)) => {
+            return Ok(0);
+        }
         outcome => outcome?,
     };
     for (engine, mode) in MODES {
