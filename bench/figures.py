@@ -15,7 +15,7 @@ from results import Results, Row
 HERE = Path(__file__).parent
 GROUPS = ["formulas", "arrays", "loops", "gradients", "exact", "fields", "untuned"]
 # Each takes the executable and prints the block of docs/performance.md that has its name.
-SCRIPTS = ["overheads", "loading", "export"]
+SCRIPTS = ["overheads", "loading", "export", "ratios"]
 PARTS = GROUPS + SCRIPTS
 
 
@@ -26,6 +26,12 @@ def measure(program: Path, matrixc: str, probe: Probe) -> Row:
     return Row(program.stem, times[LARGE], times[SMALL], probe.limit(Work(**module.least(**module.LARGE))))
 
 
+def run_script(name: str, matrixc: str) -> str:
+    """What it prints, fenced unless that is a Markdown table."""
+    printed = subprocess.check_output([sys.executable, "-B", HERE / f"{name}.py", matrixc], text=True).strip()
+    return printed if printed.startswith("|") else f"```\n{printed}\n```"
+
+
 def refresh(parts: list[str], matrixc: str, probe: Probe) -> None:
     results = Results.last_on(machine.describe())
     results.tables["peaks"] = machine.peaks(probe)
@@ -34,8 +40,7 @@ def refresh(parts: list[str], matrixc: str, probe: Probe) -> None:
             rows = [measure(program, matrixc, probe) for program in sorted((HERE / part).glob("*.mx"))]
             results.groups[part], shown = rows, page.workloads({part: rows})
         else:
-            script = [sys.executable, "-B", str(HERE / f"{part}.py"), matrixc]
-            shown = results.tables[part] = subprocess.check_output(script, text=True).strip()
+            shown = results.tables[part] = run_script(part, matrixc)
         print(f"\n{shown}\n", flush=True)
         results.save()
     if missing := [part for part in PARTS if part not in results.groups | results.tables]:
