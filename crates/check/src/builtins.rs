@@ -1,8 +1,9 @@
 //! The built-ins that are not written in MatrixLang: their names and how many arguments they take.
 
 use ir::Element;
-use ir::ops::{Arrange, Bound, Fact, Linear, Ordering, Primitive, Random, Reduction};
+use ir::ops::{Arrange, Bound, Call, Fact, Linear, Ordering, Primitive, Random, Reduction};
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 use syntax::Notation;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,11 +111,12 @@ pub fn axis_position(axis: i64, rank: usize) -> Option<usize> {
 }
 
 pub fn find(name: &str, notation: Notation) -> Option<&'static Entry> {
-    if notation == Notation::Bagl { BAGL } else { MATRIXLANG }.iter().find(|entry| entry.name == name)
+    let tables = if notation == Notation::Bagl { [BAGL, &[]] } else { [MATRIXLANG, &PRIMITIVES] };
+    tables.into_iter().flatten().find(|entry| entry.name == name)
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    MATRIXLANG.iter().map(|entry| entry.name)
+    MATRIXLANG.iter().chain(&*PRIMITIVES).map(|entry| entry.name)
 }
 
 pub const MANY: usize = usize::MAX;
@@ -127,9 +129,15 @@ const fn unary(name: &'static str, primitive: Primitive) -> Entry {
     entry(name, Builtin::Map(primitive), 1..=1)
 }
 
-const fn binary(name: &'static str, primitive: Primitive) -> Entry {
-    entry(name, Builtin::Map(primitive), 2..=2)
-}
+/// The primitives that a program calls by their own names.
+static PRIMITIVES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let named = Primitive::ALL.iter().filter(|primitive| primitive.definition().call == Call::ByName);
+    named
+        .map(|&it| {
+            entry(it.definition().name, Builtin::Map(it), it.definition().arity..=it.definition().arity)
+        })
+        .collect()
+});
 
 const MATRIXLANG: &[Entry] = &[
     entry("pi", Builtin::Constant(std::f64::consts::PI), 0..=0),
@@ -146,26 +154,6 @@ const MATRIXLANG: &[Entry] = &[
     entry("tril", Builtin::Triangle(Arrange::Tril), 1..=1),
     entry("triu", Builtin::Triangle(Arrange::Triu), 1..=1),
     entry("size", Builtin::Size, 1..=2),
-    unary("abs", Primitive::Abs),
-    unary("floor", Primitive::Floor),
-    unary("ceil", Primitive::Ceil),
-    unary("round", Primitive::Round),
-    unary("sqrt", Primitive::Sqrt),
-    unary("exp", Primitive::Exp),
-    unary("expm1", Primitive::Expm1),
-    unary("log", Primitive::Log),
-    unary("log1p", Primitive::Log1p),
-    unary("sin", Primitive::Sin),
-    unary("cos", Primitive::Cos),
-    unary("tan", Primitive::Tan),
-    unary("asin", Primitive::Asin),
-    unary("acos", Primitive::Acos),
-    unary("atan", Primitive::Atan),
-    unary("tanh", Primitive::Tanh),
-    unary("erf", Primitive::Erf),
-    unary("lgamma", Primitive::Lgamma),
-    binary("atan2", Primitive::Atan2),
-    binary("hypot", Primitive::Hypot),
     entry("min", Builtin::Map(Primitive::Min), 2..=MANY),
     entry("max", Builtin::Map(Primitive::Max), 2..=MANY),
     entry("isnan", Builtin::IsNan, 1..=1),
@@ -191,21 +179,6 @@ const MATRIXLANG: &[Entry] = &[
     entry("eigh", Builtin::Linear(Linear::Eigh), 1..=1),
     entry("svd", Builtin::Linear(Linear::Svd), 1..=1),
     entry("cholesky", Builtin::Linear(Linear::LowerFactor), 1..=1),
-    binary("div", Primitive::Div),
-    binary("mod", Primitive::Mod),
-    binary("quot", Primitive::Quot),
-    binary("rem", Primitive::Rem),
-    binary("bitand", Primitive::BitAnd),
-    binary("bitor", Primitive::BitOr),
-    binary("bitxor", Primitive::BitXor),
-    unary("bitnot", Primitive::BitNot),
-    binary("shl", Primitive::ShiftLeft),
-    binary("shr", Primitive::ShiftRight),
-    binary("rotl", Primitive::RotateLeft),
-    binary("rotr", Primitive::RotateRight),
-    unary("popcount", Primitive::CountOnes),
-    unary("clz", Primitive::LeadingZeros),
-    unary("ctz", Primitive::TrailingZeros),
     entry("f64", Builtin::Convert(Element::F64), 1..=1),
     entry("f32", Builtin::Convert(Element::F32), 1..=1),
     entry("int", Builtin::Convert(Element::Int), 1..=1),

@@ -12,17 +12,10 @@ pub(crate) fn variable_type(element: Element) -> &'static str {
 
 /// The name of libm's function for a primitive on reals, or else of the library's.
 pub(crate) fn function(primitive: Primitive, element: Element) -> String {
-    use Primitive::*;
-    let name = match primitive {
-        Min | Max | Div | Mod | Quot | Polygamma => {
-            return format!("{}_{}", primitive.definition().name, stored_type(element));
-        }
-        Abs => "fabs",
-        Round => "rint",
-        Rem => "fmod",
-        _ => primitive.definition().name,
-    };
-    format!("{name}{}", if element == Element::F32 { "f" } else { "" })
+    match primitive.definition().c_function {
+        Some(name) => format!("{name}{}", if element == Element::F32 { "f" } else { "" }),
+        None => format!("{}_{}", primitive.definition().name, stored_type(element)),
+    }
 }
 
 impl Printer<'_> {

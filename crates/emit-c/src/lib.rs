@@ -76,6 +76,9 @@ pub fn emit(program: &Program, sources: &Sources, stem: &str, exact: bool) -> Re
         program,
         loops::Options { vector_bytes: 0, wide_bytes: 0, has_multiply_add: false, exact, profile: true },
     );
+    if code.has_memory {
+        return Err(refusal(Span::default(), "this stack code keeps its tape or its stack in memory"));
+    }
     let (name, interface) = (identifier(stem), Interface::of(program)?);
     let (inputs, outputs) = (interface.inputs.clone(), interface.outputs.clone());
     let (tables, messages, span) = Default::default();

@@ -54,6 +54,18 @@ impl Builder {
         self.body.push(instr);
     }
 
+    /// Lets `emit` write what stands in place of each instruction.
+    pub fn rewrite(&mut self, region: &mut Region, emit: &mut dyn FnMut(&mut Builder, Instr)) {
+        region.walk_regions_mut(0, &mut |region, _| {
+            self.open();
+            for instr in std::mem::take(&mut region.body) {
+                self.span = instr.span;
+                emit(self, instr);
+            }
+            region.body = self.take();
+        });
+    }
+
     pub fn emit(
         &mut self,
         op: Op,

@@ -1,5 +1,6 @@
 //! Dimensions: polynomials over named sizes, kept in a normal form so that `n + m` equals `m + n`.
 
+use crate::spelling::Term;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Add, Mul, Sub};
@@ -80,6 +81,21 @@ impl Dim {
             Form::Known(_) => 0,
             Form::Terms(terms) => terms.keys().map(Vec::len).max().unwrap_or(0),
         }
+    }
+
+    /// The polynomial as a term, in a form that [`Dim`]'s own arithmetic puts together again.
+    pub(crate) fn term(&self) -> Term {
+        let join = |operator: &'static str| move |a, b| Term::compound(operator, [a, b]);
+        let products = self.terms().into_iter().rev().filter_map(|(monomial, coefficient)| {
+            let number =
+                (coefficient != 1 || monomial.is_empty()).then_some(Term::Integer(coefficient.into()));
+            let factors = monomial.iter().map(|atom| match atom {
+                Atom::Symbol(symbol) => Term::atom(&*symbol.name),
+                Atom::Min(a, b) => Term::compound("min", [a.term(), b.term()]),
+            });
+            number.into_iter().chain(factors).reduce(join("*"))
+        });
+        products.reduce(join("+")).unwrap_or(Term::Integer(0))
     }
 
     pub fn symbols(&self) -> Vec<Symbol> {

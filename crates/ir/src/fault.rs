@@ -58,6 +58,10 @@ pub enum Trap {
 }
 
 impl Trap {
+    pub fn wrong_closure() -> Trap {
+        Trap::Message("this closure does not take and give the types of its call".into())
+    }
+
     pub fn fault(&self, numbers: &[Number]) -> Fault {
         Fault(match (self, numbers) {
             (Trap::Negative(name), [value, ..]) => format!("{name} of a negative number: {value}"),

@@ -12,6 +12,10 @@ pub enum Style {
     /// An array is a literal, on one line.
     Inline,
     Bagl,
+    /// RRVM's: a real has six decimals.
+    Fixed,
+    /// The lowest byte of an integer. No newline follows it.
+    Byte,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +41,7 @@ impl Format {
                 }
             }
         }
-        writeln!(out)
+        if matches!(self.0.last(), Some(Piece::Value(_, Style::Byte))) { Ok(()) } else { writeln!(out) }
     }
 }
 
@@ -51,8 +55,9 @@ pub fn write_value(
 ) -> io::Result<()> {
     let entry = |position: usize| match ty.element {
         Element::Bool => (value.elements::<i64>()[position] != 0).to_string(),
-        Element::String => strings[value.elements::<i64>()[position] as usize].clone(),
+        Element::String => strings.get(value.word(position) as usize).cloned().unwrap_or_default(),
         element if !element.is_real() => Number::of_word(element, value.word(position)).to_string(),
+        _ if style == Style::Fixed => format!("{:.6}", value.number(position)).to_lowercase(),
         _ if style == Style::Bagl && ty.is_scalar() => bagl_float(value.number(position)),
         _ if style == Style::Bagl || ty.is_scalar() => format_g(value.number(position), 6),
         // Adding +0 drops the sign of a zero, which structural rewrites do not keep.
@@ -61,8 +66,9 @@ pub fn write_value(
     let dims = value.dims();
     match style {
         Style::Bagl if ty.element == Element::String => write_quoted(out, &entry(0)),
+        Style::Byte => out.write_all(&[value.word(0) as u8]),
         _ if dims.is_empty() => out.write_all(entry(0).as_bytes()),
-        Style::Inline => write_nested(out, dims, 0, ["{", "}"], &entry),
+        Style::Inline | Style::Fixed => write_nested(out, dims, 0, ["{", "}"], &entry),
         Style::Bagl if matches!((dims.len(), value.len()), (1, ..=16) | (2, ..=64)) => {
             write_nested(out, dims, 0, ["[", "]"], &entry)
         }

@@ -7,6 +7,7 @@
 mod builder;
 mod dim;
 mod fault;
+pub mod foreign;
 mod format;
 mod integer;
 mod kernel;
@@ -14,7 +15,9 @@ mod listing;
 mod liveness;
 pub mod ops;
 mod program;
+pub mod prolog;
 mod range;
+pub mod spelling;
 mod types;
 mod verify;
 

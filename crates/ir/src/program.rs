@@ -37,6 +37,11 @@ impl Instr {
         self.results[0]
     }
 
+    /// What a call of a closure expects it to take and give.
+    pub fn closure_signature(&self, values: &Values) -> [Vec<Type>; 2] {
+        [&self.args[1..], &self.results].map(|list| list.iter().map(|&it| values[it].clone()).collect())
+    }
+
     /// Whether some operands make this fail or never end, want of memory apart.
     pub fn may_fail(&self, values: &Values) -> bool {
         let is_real = |value: &Value| values[*value].element.is_real();
@@ -228,6 +233,14 @@ pub struct Function {
     pub results: Vec<Type>,
 }
 
+impl Function {
+    /// What a closure of this function takes and gives, once it has captured so many values.
+    pub fn signature(&self, captured: usize) -> [Vec<Type>; 2] {
+        let params = self.region.params.iter().skip(captured);
+        [params.map(|&param| self.values[param].clone()).collect(), self.results.clone()]
+    }
+}
+
 /// A dimension that the program names and the data binds.
 #[derive(Clone, Debug)]
 pub struct Size {
@@ -266,6 +279,14 @@ impl Program {
 
     pub fn main(&self) -> &Function {
         &self.functions[Program::MAIN]
+    }
+
+    pub fn contains(&self, wanted: impl Fn(&Instr) -> bool) -> bool {
+        let mut found = false;
+        self.functions
+            .values()
+            .for_each(|function| function.region.walk(&mut |instr| found |= wanted(instr)));
+        found
     }
 
     pub fn instruction_count(&self) -> usize {

@@ -26,6 +26,10 @@ pub struct Code {
     pub strings: Vec<String>,
     /// The size of the widest vectors in a wide block.
     pub wide_bytes: usize,
+    /// Whether one more output follows the program's: the zeroed words of [`ir::ops::Memory`].
+    pub has_memory: bool,
+    /// What closures take and give. Each closure holds its position here.
+    pub signatures: Vec<[Vec<ir::Type>; 2]>,
 }
 
 impl Code {

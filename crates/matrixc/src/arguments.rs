@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use matrixlang::files::Format;
-use matrixlang::{Checks, Engine, Options, Passes};
+use matrixlang::{Checks, Engine, Error, Options, Passes, Program};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +25,7 @@ Exit status: 0, 1 for an error in the program, its data or its run, 2 for wrong 
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// A program: BAGL if its name ends in .bagl, and otherwise MatrixLang
+    /// A program: BAGL (.bagl), assembly (.rr), bytecode (.mxb), Prolog clauses (.pl), or else MatrixLang
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub stages: StageFlags,
@@ -39,7 +39,7 @@ pub struct Arguments {
 pub enum Command {
     /// Compile a program and run it
     Run {
-        /// A program: BAGL if its name ends in .bagl, and otherwise MatrixLang
+        /// A program: BAGL (.bagl), assembly (.rr), bytecode (.mxb), Prolog clauses (.pl), or else MatrixLang
         file: PathBuf,
         #[command(flatten)]
         setup: Setup,
@@ -62,12 +62,12 @@ pub enum Command {
         #[command(flatten)]
         setup: Setup,
     },
-    /// Export a program, at bound sizes, as one C99 file and its header
+    /// Save a program as bytecode, or export it at bound sizes as one C99 file and its header
     Build {
         /// The program
         file: PathBuf,
-        /// The C file to write. The header goes beside it
-        #[arg(short, long = "output", value_name = "FILE.c", value_parser = c_file)]
+        /// The .mxb file to write, or the .c file, whose header goes beside it
+        #[arg(short, long = "output", value_name = "FILE", value_parser = built_file)]
         output: PathBuf,
         #[command(flatten)]
         setup: Setup,
@@ -127,6 +127,9 @@ pub struct StageFlags {
     /// The three-address code after optimization
     #[arg(long)]
     pub optimize: bool,
+    /// The same as Prolog clauses, which run as a .pl file
+    #[arg(long)]
+    pub prolog: bool,
     /// Each rewrite at its line: what changed, why, and what it saved
     #[arg(long)]
     pub explain: bool,
@@ -139,7 +142,7 @@ pub struct StageFlags {
     /// Write the dataflow graph, before and after optimization, as .svg or .dot
     #[arg(long, value_name = "OUT", value_parser = graph_file)]
     pub graph: Option<PathBuf>,
-    /// The stack code
+    /// The stack code, which runs as an .rr file
     #[arg(long)]
     pub target: bool,
     /// The run
@@ -192,6 +195,12 @@ pub struct Setup {
     /// Take assertbounds and assertresolution on trust, without their checks
     #[arg(long, conflicts_with = "debug", help_heading = "Compiling")]
     trust_bounds: bool,
+    /// Also apply the rewrite rules of a Prolog file
+    #[arg(long, value_name = "FILE.pl", help_heading = "Compiling")]
+    rules: Vec<PathBuf>,
+    /// Run a Prolog pass over the program before it is optimized. Needs SWI-Prolog
+    #[arg(long = "pass", value_name = "FILE.pl", help_heading = "Compiling")]
+    prolog_passes: Vec<PathBuf>,
     #[command(flatten)]
     passes: PassFlags,
 }
@@ -236,6 +245,17 @@ pub struct Results {
 }
 
 impl Setup {
+    pub fn has_extensions(&self) -> bool {
+        !self.rules.is_empty() || !self.prolog_passes.is_empty()
+    }
+
+    /// Gives a program the user's rules and passes.
+    pub fn extend(&self, mut program: Program) -> Result<Program, Error> {
+        self.rules.iter().try_for_each(|path| program.load_rules(path))?;
+        self.prolog_passes.iter().for_each(|path| program.add_pass(path));
+        Ok(program)
+    }
+
     /// The passes that `--opt-` flags name, if there are any.
     pub fn chosen_passes(&self) -> Option<Passes> {
         let PassFlags {
@@ -303,7 +323,8 @@ fn named_size(text: &str) -> Result<(String, usize), &'static str> {
     size.ok_or("write a dimension's name, '=' and a whole number, such as n=100")
 }
 
-fn c_file(text: &str) -> Result<PathBuf, &'static str> {
-    let is_c = Path::new(text).extension().is_some_and(|extension| extension == "c");
-    if is_c { Ok(text.into()) } else { Err("the name must end in .c") }
+fn built_file(text: &str) -> Result<PathBuf, &'static str> {
+    let is_known =
+        Path::new(text).extension().is_some_and(|extension| extension == "c" || extension == "mxb");
+    if is_known { Ok(text.into()) } else { Err("the name must end in .c or .mxb") }
 }

@@ -17,7 +17,7 @@ const LEAST_SAMPLES: usize = 3;
 const LEAST_SAMPLE_SECONDS: f64 = 1e-4;
 
 pub fn bench(file: &Path, setup: &Setup, json: bool, console: &mut Console) -> Result<(), Failure> {
-    let (program, checking) = timed(|| Program::load(file));
+    let (program, checking) = timed(|| setup.extend(Program::load(file)?));
     let program = program?;
     console.report(program.warnings());
     let inputs = inputs::gather(Some(&program), setup)?;

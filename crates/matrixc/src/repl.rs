@@ -25,6 +25,9 @@ const COMMANDS: [&str; 5] = [":type", ":explain", ":load", ":help", ":quit"];
 static INTERRUPT: AtomicBool = AtomicBool::new(false);
 
 pub fn converse(notation: Notation, setup: &Setup, console: &mut Console) -> Result<(), Failure> {
+    if setup.has_extensions() {
+        return Err(matrixlang::Error::data("--rules and --pass need a program in a file").into());
+    }
     let mut session = Session::new(notation, inputs::gather(None, setup)?, setup.options());
     let mut reader = Reader::new(notation);
     // The editor installs a handler of its own, which this one must replace.

@@ -8,7 +8,7 @@ use std::io::{self, LineWriter, Write};
 use std::path::Path;
 
 pub fn run(file: &Path, setup: &Setup, results: &Results, console: &mut Console) -> Result<(), Failure> {
-    let program = Program::load(file)?;
+    let program = setup.extend(Program::load(file)?)?;
     console.report(program.warnings());
     let delivery = Delivery::prepare(&program, results)?;
     let inputs = inputs::gather(Some(&program), setup)?;

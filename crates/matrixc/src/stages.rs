@@ -8,8 +8,8 @@ use crate::console::{Console, Failure};
 use crate::inputs;
 use crate::run::Delivery;
 use matrixlang::{
-    ASSUMED_SIZE, Bound, Diagnostics, Engine, Graph, Inputs, Options, Parsed, Plan, Program, table,
-    with_commas,
+    ASSUMED_SIZE, Bound, CodeFormat, Diagnostics, Engine, Graph, Inputs, Options, Parsed, Passes, Plan,
+    Program, table, with_commas,
 };
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -27,6 +27,7 @@ enum Stage {
     Tac,
     Ranges,
     Optimized,
+    Prolog,
     Explain,
     Report,
     Cost,
@@ -49,6 +50,7 @@ impl Stage {
             Stage::Tac => "Three-address code",
             Stage::Ranges => "Ranges",
             Stage::Optimized => "Optimized code",
+            Stage::Prolog => "Prolog",
             Stage::Explain => "Rewrites",
             Stage::Report => "Passes",
             Stage::Cost => "Cost",
@@ -74,6 +76,7 @@ fn chosen_stages(flags: &StageFlags, setup: &Setup) -> BTreeSet<Stage> {
             (Stage::Tac, flags.tac || front),
             (Stage::Ranges, flags.ranges || back),
             (Stage::Optimized, flags.optimize || back),
+            (Stage::Prolog, flags.prolog),
             (Stage::Explain, flags.explain || back),
             (Stage::Report, flags.report || back),
             (Stage::Cost, flags.cost || back),
@@ -100,7 +103,14 @@ pub fn show(
     console: &mut Console,
 ) -> Result<(), Failure> {
     let mut tour = Tour { stages: chosen_stages(flags, setup), console, statistics: Vec::new() };
-    let Some(program) = tour.front(file)? else { return Ok(()) };
+    let front = if CodeFormat::of(file).is_some() { tour.load(file) } else { tour.front(file) };
+    let Some(program) = front? else { return Ok(()) };
+    let program = setup.extend(program)?;
+    let has_data = !setup.inputs.is_empty() || !setup.sizes.is_empty();
+    let is_as_written = setup.options().passes == Passes::NONE && !setup.has_extensions();
+    if tour.stages.iter().eq([&Stage::Prolog]) && program.has_open_sizes() && is_as_written && !has_data {
+        return Ok(tour.section(Stage::Prolog, || program.prolog())?);
+    }
     // Derivatives are made at bound sizes, so their three-address code waits for those.
     let waits = tour.shows(Stage::Tac) && program.has_derivatives();
     if !waits {
@@ -171,6 +181,24 @@ impl Tour<'_> {
         }
     }
 
+    /// Assembly, bytecode and clauses are IR already, and have no stages before the check.
+    fn load(&mut self, file: &Path) -> Result<Option<Program>, Failure> {
+        self.stages.retain(|&stage| stage >= Stage::Check);
+        if self.stages.is_empty() {
+            return Err(matrixlang::Error::data(
+                "only MatrixLang and BAGL have tokens, a syntax tree and symbols",
+            )
+            .into());
+        }
+        let (program, seconds) = timed(|| Program::load(file));
+        self.section(Stage::Check, || {
+            verdict(program.as_ref().map_or_else(|error| error, Program::warnings))
+        })?;
+        let program = program?;
+        self.record("load", seconds, || vec![(program.instruction_count() as f64, "instructions")]);
+        Ok(Some(program))
+    }
+
     /// The stages that need no sizes. Gives no program if the tour ends before the check.
     fn front(&mut self, file: &Path) -> Result<Option<Program>, Failure> {
         let (parsed, seconds) = timed(|| Parsed::load(file));
@@ -230,13 +258,14 @@ impl Tour<'_> {
             counts.into_iter().zip(["rewrites", "instructions", "operations"]).collect()
         });
         self.section(Stage::Optimized, || &plan)?;
+        self.section(Stage::Prolog, || plan.prolog())?;
         self.section(Stage::Explain, || plan.explain())?;
         self.section(Stage::Report, || plan.passes())?;
         self.section(Stage::Cost, || cost(before, plan.cost()))?;
         if self.shows(Stage::Target) || self.shows(Stage::Stats) {
             let (code, seconds) = timed(|| plan.stack_code());
             self.record("stack code", seconds, || vec![(code.instruction_count() as f64, "instructions")]);
-            self.section(Stage::Target, || code)?;
+            self.section(Stage::Target, || plan.assembly())?;
         }
         Ok(plan)
     }

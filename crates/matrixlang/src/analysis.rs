@@ -116,7 +116,9 @@ impl Analysis {
             Vec::new()
         }) {
             errors if errors.has_errors() => Err(errors),
-            warnings => Ok(Program { origin: self.origin.clone(), ir, warnings }),
+            warnings => {
+                Ok(Program { origin: self.origin.clone(), ir, warnings, extensions: Default::default() })
+            }
         }
     }
 }

@@ -37,7 +37,10 @@ mod graph;
 mod host;
 mod insight;
 mod line_costs;
+mod middle;
 mod parsed;
+#[cfg(not(target_family = "wasm"))]
+mod pass;
 mod plan;
 mod program;
 mod session;
@@ -59,6 +62,7 @@ pub use export::CSource;
 pub use graph::Graph;
 pub use ir::{Element, Type};
 pub use line_costs::LineCost;
+pub use middle::CodeFormat;
 pub use optimize::{Checks, NamedRange, Passes};
 pub use parsed::{Parsed, notation_of};
 pub use plan::{Engine, Options, Plan};

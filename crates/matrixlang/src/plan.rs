@@ -80,11 +80,11 @@ impl Bound {
     }
 
     pub fn optimize(self, options: &Options) -> Plan {
-        let Bound { origin, mut ir, interface, .. } = self;
+        let Bound { origin, mut ir, interface, rules, .. } = self;
         let asked =
             optimize::Options { passes: options.passes, strict: options.strict, checks: options.checks };
         let stored = interface.stored_elements();
-        let report = with_deep_stack(|| optimize::optimize(&mut ir, &stored, &origin.sources, asked));
+        let report = with_deep_stack(|| optimize::optimize(&mut ir, &stored, &origin.sources, asked, &rules));
         Plan { origin, ir, interface, options: *options, report }
     }
 }

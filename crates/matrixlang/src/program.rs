@@ -2,7 +2,7 @@
 
 use crate::error::{Origin, quoted};
 use crate::stack::{Deep, with_deep_stack};
-use crate::{Diagnostics, Element, Error, Executable, Inputs, Notation, Options, Parsed};
+use crate::{CodeFormat, Diagnostics, Element, Error, Executable, Inputs, Notation, Options, Parsed};
 use std::fmt;
 use std::path::Path;
 use syntax::{Diagnostic, Phase, Span};
@@ -12,11 +12,15 @@ pub struct Program {
     pub(crate) origin: Origin,
     pub(crate) ir: Deep<ir::Program>,
     pub(crate) warnings: Diagnostics,
+    pub(crate) extensions: crate::middle::Extensions,
 }
 
 impl Program {
-    /// The extension `.bagl` means BAGL, and any other MatrixLang.
+    /// The extension `.bagl` means BAGL, three others a [`CodeFormat`], and the rest MatrixLang.
     pub fn load(path: impl AsRef<Path>) -> Result<Program, Error> {
+        if let Some(format) = CodeFormat::of(path.as_ref()) {
+            return Program::load_code(path.as_ref(), format);
+        }
         with_deep_stack(|| Parsed::load(path)?.check().lower())
     }
 

@@ -268,7 +268,7 @@ const RULE_EXAMPLES: &[(&str, &str)] = &[
     ("subtract_zero", "M .- 0"),
     ("add_integer_zero", "k + 0"),
     ("integer_zero_plus", "0 + k"),
-    ("wrapping_subtract_zero", "wrapping(k - 0)"),
+    ("subtract_zero", "wrapping(k - 0)"),
     ("same_choices", "where(M .> 0, M, M)"),
     ("times_identity", "M * identity(3)"),
     ("identity_times", "{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}} * v"),

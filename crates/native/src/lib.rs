@@ -145,8 +145,9 @@ impl Executable {
         assert!(outputs.iter().map(|output| output.len()).eq(self.output_bytes.iter().copied()));
         let mut memory = self.memory()?;
         let inputs: smallvec::SmallVec<[_; 8]> = inputs.iter().map(|input| input.as_ptr()).collect();
+        let mut words = vec![0u64; if self.code.has_memory { ir::ops::Memory::WORDS } else { 0 }];
         let outputs: smallvec::SmallVec<[_; 8]> =
-            outputs.iter_mut().map(|output| output.as_mut_ptr()).collect();
+            outputs.iter_mut().map(|output| output.as_mut_ptr()).chain([words.as_mut_ptr().cast()]).collect();
         let mut run = Run {
             inputs: inputs.as_ptr(),
             outputs: outputs.as_ptr(),

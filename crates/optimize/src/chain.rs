@@ -234,6 +234,7 @@ impl Algebra<'_> {
         }
         match node.op {
             _ if self.definitions.is_identity(value) => {}
+            Op::Linear(Linear::Product(_)) if !node.op.is_plain_product() => state.chain.factors.push(plain),
             Op::Arrange(Arrange::Transpose) => self.flatten(args[0], !transposed, state),
             Op::Linear(Linear::Inverse) if (self.is_computed)(value) && is_worth_keeping(shape) => {
                 state.chain.factors.push(plain);

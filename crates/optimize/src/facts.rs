@@ -288,6 +288,9 @@ impl<'a> Analysis<'a> {
                 _ => none,
             },
             Op::Linear(op) => match (op, position) {
+                (Linear::Product(product), _) if !instr.op.is_plain_product() => {
+                    Facts { symmetric: product.form.symmetric, ..none }
+                }
                 (Linear::Product(_) | Linear::Solve, _) => self.algebra().product_facts(result),
                 (Linear::Inverse, _) => Facts {
                     orthogonal: first.orthogonal,

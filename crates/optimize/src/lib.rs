@@ -24,6 +24,7 @@ pub use cost::{Costs, cost, cost_within};
 pub use derive::{derive, has_derivatives};
 pub use ranges::{NamedRange, ValueRanges, diagnose, named_ranges, named_values, resolve_bounds};
 pub use report::{PassSummary, Report, Rewrite};
+pub use rules::Rules;
 
 use definitions::Effects;
 use ir::{Element, Function, Program};
@@ -69,7 +70,13 @@ pub enum Checks {
 }
 
 /// `stored` is the element that each input's data has in memory.
-pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, options: Options) -> Report {
+pub fn optimize(
+    program: &mut Program,
+    stored: &[Element],
+    sources: &Sources,
+    options: Options,
+    rules: &Rules,
+) -> Report {
     let passes = options.passes;
     let before = program.instruction_count();
     inline::inline_calls(program);
@@ -80,7 +87,9 @@ pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, op
 
     let simplify = |pipeline: &mut Pipeline| {
         if passes.algebraic || passes.cse || passes.copyprop {
-            pipeline.run("simplify", |function, log| simplify::simplify(function, options, effects, log));
+            pipeline.run("simplify", |function, log| {
+                _ = simplify::simplify(function, options, rules, effects, log)
+            });
         }
     };
     let sweep = |pipeline: &mut Pipeline| {
@@ -119,6 +128,23 @@ pub fn optimize(program: &mut Program, stored: &[Element], sources: &Sources, op
     }
     inline::drop_uncalled(pipeline.program);
     Report { rewrites: pipeline.log.rewrites, passes: pipeline.summaries }
+}
+
+/// Reconstruction merges whatever two paths leave different. This removes what nothing reads, and no instruction.
+pub fn drop_unused_results(program: &mut Program) {
+    let effects = Effects::of(program);
+    program.functions.values_mut().for_each(|function| _ = dead_code::sweep(function, &effects, &|_| false));
+}
+
+/// Inlines calls and removes copies, which would hide one operation from the next in a user's pass.
+pub fn expose(program: &mut Program, sources: &Sources) {
+    inline::inline_calls(program);
+    let options =
+        Options { passes: Passes { copyprop: true, ..Passes::NONE }, strict: true, checks: Checks::Declared };
+    let (effects, rules) = (Effects::of(program), Rules::default());
+    for function in program.functions.values_mut() {
+        simplify::simplify(function, options, &rules, &effects, &mut Log::new(sources));
+    }
 }
 
 struct Pipeline<'a> {

@@ -6,7 +6,7 @@ use crate::Options;
 use crate::cost::op_cost;
 use crate::definitions::{Definitions, Effects};
 use crate::report::Log;
-use crate::rules::{Bindings, Pattern, RULES, bound};
+use crate::rules::{Bindings, Knowledge, Pattern, Rules, subject};
 use crate::scoped::ScopedMap;
 use ir::ops::Arrange;
 use ir::{Builder, Exit, ExitKind, Function, Instr, Kernel, Layout, Op, Region, Type, Value};
@@ -18,8 +18,23 @@ use std::mem::take;
 /// Larger arrays are cheaper to make in the run, in a fused loop, than to keep as constants.
 const FOLDED_ELEMENTS: usize = 1024;
 
-pub(crate) fn simplify(function: &mut Function, options: Options, effects: &Effects, log: &mut Log) {
+/// One instruction may set off this many rewrites. A rule that goes on past them is taken to loop.
+const MOST_REWRITES: usize = 100;
+
+/// Returns the names of the rules that were stopped because they loop.
+pub(crate) fn simplify(
+    function: &mut Function,
+    options: Options,
+    rules: &Rules,
+    effects: &Effects,
+    log: &mut Log,
+) -> Vec<String> {
+    let is_asked = options.passes.algebraic && rules.iter().any(|rule| rule.needs_knowledge());
     let mut simplifier = Simplifier {
+        rules,
+        known: if is_asked { Knowledge::of(function) } else { Knowledge::default() },
+        rewrites: 0,
+        stopped: Vec::new(),
         builder: Builder::new(take(&mut function.values)),
         definitions: Definitions::default(),
         replaced: FxHashMap::default(),
@@ -30,12 +45,18 @@ pub(crate) fn simplify(function: &mut Function, options: Options, effects: &Effe
     };
     simplifier.region(&mut function.region);
     function.values = simplifier.builder.values;
+    simplifier.stopped
 }
 
 type Results = SmallVec<[Value; 1]>;
 type Computation = (Op, SmallVec<[Value; 3]>, Vec<Type>);
 
 struct Simplifier<'a, 'b> {
+    rules: &'a Rules,
+    known: Knowledge,
+    /// Those that the current instruction has set off.
+    rewrites: usize,
+    stopped: Vec<String>,
     builder: Builder,
     definitions: Definitions,
     replaced: FxHashMap<Value, Value>,
@@ -70,6 +91,7 @@ impl Simplifier<'_, '_> {
     fn inline(&mut self, body: Vec<Instr>, mut exit: Exit) -> Exit {
         for mut instr in body {
             instr.args.iter_mut().for_each(|arg| *arg = self.current(*arg));
+            self.rewrites = 0;
             match instr.op {
                 Op::If => {
                     if let Some(exit) = self.branch(&mut instr) {
@@ -157,20 +179,29 @@ impl Simplifier<'_, '_> {
     }
 
     fn apply_rule(&mut self, instr: &Instr) -> bool {
-        let mut allowed = RULES.iter().filter(|rule| rule.is_exact || !self.options.strict);
-        let Some((rule, bindings)) = allowed
-            .find_map(|rule| Some((rule, rule.try_on(instr, &self.builder.values, &self.definitions)?)))
-        else {
+        let mut allowed = self
+            .rules
+            .iter()
+            .filter(|rule| (rule.is_exact || !self.options.strict) && !self.stopped.contains(&rule.name));
+        let Some((rule, bindings)) = allowed.find_map(|rule| {
+            Some((rule, rule.try_on(instr, &self.builder.values, &self.definitions, &self.known)?))
+        }) else {
             return false;
         };
-        let quote = |name: &str| {
-            let value = bound(&bindings, name).expect("the pattern binds it");
-            self.log.quote(value, &self.builder.values, &self.definitions)
-        };
+        self.rewrites += 1;
+        if self.rewrites > MOST_REWRITES {
+            let reason = format!("the rule '{}' loops, and is stopped", rule.name);
+            self.log.record("algebraic", instr.span, "is rewritten no further", reason, 0.0);
+            self.stopped.push(rule.name.clone());
+            return false;
+        }
+        let quote =
+            |variable: usize| self.log.quote(bindings[variable], &self.builder.values, &self.definitions);
         let change = format!("becomes `{}`", rule.replacement.spell(&quote));
         let contract = if rule.is_exact { "keeps every bit" } else { "holds for matrices as in mathematics" };
-        let reason = format!("the rule '{}' {contract}", rule.name.replace('_', " "));
+        let reason = format!("the rule '{}' {contract}", rule.name);
         let (value, cost) = self.instantiate(&rule.replacement, &bindings, instr);
+        let value = self.builder.broadcast(value, self.builder.shape(instr.result()).clone());
         self.log.record("algebraic", instr.span, &change, reason, self.cost(instr) - cost);
         self.replace(&instr.results, &[value]);
         true
@@ -189,8 +220,8 @@ impl Simplifier<'_, '_> {
         self.builder.span = instr.span;
         self.builder.open();
         let value = match pattern {
-            Pattern::Variable(name) => bound(bindings, name).expect("the pattern binds it"),
-            Pattern::Number(number) => self.builder.number(ty.element, *number),
+            Pattern::Variable(variable) => bindings[*variable],
+            Pattern::Number(number) => self.builder.number(self.builder.ty(subject(instr)).element, *number),
             Pattern::Apply(op, _) if args.is_empty() => self.builder.typed(op.clone(), &[], ty),
             Pattern::Apply(op, _) => self.builder.apply(op.clone(), &args),
         };

@@ -31,6 +31,7 @@ pub(crate) struct View<'a> {
 
 pub(crate) struct Closure<'a> {
     pub routine: usize,
+    pub signature: usize,
     pub captured: Cells<'a>,
 }
 

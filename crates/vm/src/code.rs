@@ -1,6 +1,7 @@
 //! Stack code: the instructions, and the routines that hold them.
 
-use ir::ops::Primitive;
+use crate::line::Line;
+use ir::ops::{Memory, Primitive};
 use ir::{Comparison, Format, Kernel, Layout, Trap};
 use runtime::Array;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ pub(crate) enum Instruction {
     Store(Slot),
     Free(Slot),
     Pop,
+    /// Pops this many. With none, it only marks the edge of a block.
+    Drop(usize),
 
     /// Like the next three, a shortcut for scalars past [`Instruction::Compute`].
     Real(Primitive, extern "C" fn(f64, f64) -> f64),
@@ -37,6 +40,7 @@ pub(crate) enum Instruction {
     /// Leaves the rest of a tape, then its newest record, which has these layouts.
     Replay(Box<[Layout]>),
 
+    Memory(Memory, ir::Element),
     Print(Arc<Format>, Box<[Layout]>),
     /// Takes a condition, then this many numbers for the message.
     Check(Trap, usize),
@@ -47,6 +51,7 @@ pub(crate) enum Instruction {
     Close {
         routine: usize,
         captured: usize,
+        signature: usize,
     },
     /// A tail call replaces the caller's frame.
     Call {
@@ -64,6 +69,8 @@ pub(crate) enum Callee {
     /// The closure lies under its arguments.
     Closure {
         arguments: usize,
+        /// Equal numbers stand for equal types of arguments and results.
+        signature: usize,
     },
 }
 
@@ -75,13 +82,14 @@ pub(crate) struct Variable {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Routine {
-    pub label: String,
     /// The arguments arrive in this many first slots.
     pub parameters: usize,
     pub variables: Vec<Variable>,
     pub instructions: Vec<Instruction>,
     /// One for each instruction.
     pub spans: Vec<Span>,
+    /// The same. A line such as `FOR` takes several instructions, and stands with the last.
+    pub lines: Vec<Option<Line>>,
 }
 
 /// A program for the stack machine. It displays as its listing.
@@ -89,13 +97,15 @@ pub(crate) struct Routine {
 pub struct Code {
     /// The first is the program itself.
     pub(crate) routines: Vec<Routine>,
-    pub(crate) constants: Vec<(ir::Type, Array)>,
-    pub(crate) inputs: Vec<(String, Layout)>,
+    /// The declarations.
+    pub(crate) heading: Vec<Line>,
+    pub(crate) constants: Vec<Array>,
+    pub(crate) inputs: Vec<Layout>,
     pub(crate) strings: Vec<String>,
 }
 
 impl Code {
     pub fn instruction_count(&self) -> usize {
-        self.routines.iter().map(|routine| routine.instructions.len()).sum()
+        self.lines().count() - self.heading.len()
     }
 }

@@ -1,29 +1,64 @@
 //! SSA to stack code.
 //!
-//! Takes verified IR at bound sizes, with no abstract operation left. Regions become jumps.
+//! Takes verified IR. Regions become blocks in the lines, and jumps in the instructions.
 //! Invariant: between statements the stack holds nothing but the slots, so a jump needs no clean-up.
 
-use crate::code::{Callee, Code, Instruction, Routine, Slot, Variable};
+use crate::code::{Code, Instruction, Routine, Slot, Variable};
+use crate::line::Line;
+use crate::listing::{self, Spelling};
 use crate::schedule::{Load, Schedule};
-use ir::ops::{Arrange, Indexing, Primitive, RealRule, Subscript, Tape};
+use crate::select::{Signatures, scalar_constant, select};
+use ir::ops::{Arrange, Indexing, Primitive, Subscript};
+use ir::spelling::{Term, constant_term, declarations, type_term};
 use ir::{
-    Comparison, Element, ExitKind, Function, Instr, Kernel, Layout, Liveness, Op, Program, Region, Type,
-    Value,
+    Comparison, Element, ExitKind, Function, Instr, Kernel, Layout, Liveness, Op, Program, Region, Value,
 };
-use runtime::{Array, Storage};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::Span;
 
+/// The sizes must be bound, and no abstract operation left.
 pub fn emit(program: &Program) -> Code {
-    let inputs = program.inputs.iter().map(|input| (input.name.clone(), Layout::of(&input.ty))).collect();
-    let mut code = Code { inputs, strings: program.strings.clone(), ..Code::default() };
+    write(program, true)
+}
+
+/// Unless the code `runs`, only its lines mean anything, and the program may be at any stage.
+pub(crate) fn write(program: &Program, runs: bool) -> Code {
+    let inputs = program.inputs.iter().filter(|_| runs).map(|input| Layout::of(&input.ty)).collect();
+    let heading = declarations(program).into_iter().map(|(name, operands, span)| Line {
+        name: name.into(),
+        operands,
+        span,
+    });
+    let mut code =
+        Code { inputs, heading: heading.collect(), strings: program.strings.clone(), ..Code::default() };
+    let mut signatures = Signatures::default();
     for (id, function) in &program.functions {
         let liveness = Liveness::analyze(&function.region, &|value, visit| visit(value), &|_| false);
-        let mut emitter = Emitter::new(function, &liveness, &mut code.constants, id == Program::MAIN);
-        function.region.params.iter().for_each(|&param| _ = emitter.slot(param));
-        emitter.region(&function.region, Yield::Return);
-        let (label, parameters) = (program.function_label(id), function.region.params.len());
-        code.routines.push(Routine { label, parameters, ..emitter.routine });
+        let (mut uses, mut literals) = (FxHashMap::default(), FxHashMap::default());
+        function.region.uses(&mut |value| *uses.entry(value).or_default() += 1);
+        function.region.walk(&mut |instr| {
+            if scalar_constant(&instr.op).is_some() && function.values.name(instr.result()).is_none() {
+                literals.insert(instr.result(), instr);
+            }
+        });
+        let mut emitter = Emitter {
+            program,
+            function,
+            liveness: &liveness,
+            code: &mut code,
+            signatures: runs.then_some(&mut signatures),
+            is_main: id == Program::MAIN,
+            names: function.display_names(),
+            uses,
+            literals,
+            slots: FxHashMap::default(),
+            loops: Vec::new(),
+            routine: Routine { parameters: function.region.params.len(), ..Routine::default() },
+            span: function.region.body.first().map(|instr| instr.span).unwrap_or_default(),
+        };
+        emitter.function(program.function_label(id));
+        let routine = emitter.routine;
+        code.routines.push(routine);
     }
     code
 }
@@ -47,14 +82,17 @@ struct Loop<'a> {
 }
 
 struct Emitter<'a> {
+    program: &'a Program,
     function: &'a Function,
     liveness: &'a Liveness,
-    constants: &'a mut Vec<(Type, Array)>,
+    code: &'a mut Code,
+    /// Absent if the code is only to be saved.
+    signatures: Option<&'a mut Signatures>,
     is_main: bool,
     names: FxHashMap<Value, String>,
     uses: FxHashMap<Value, usize>,
     /// Scalar constants with no name, which are pushed wherever they are read.
-    literals: FxHashMap<Value, Instruction>,
+    literals: FxHashMap<Value, &'a Instr>,
     slots: FxHashMap<Value, Slot>,
     loops: Vec<Loop<'a>>,
     routine: Routine,
@@ -62,40 +100,65 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(
-        function: &'a Function,
-        liveness: &'a Liveness,
-        constants: &'a mut Vec<(Type, Array)>,
-        is_main: bool,
-    ) -> Emitter<'a> {
-        let (mut uses, mut literals) = (FxHashMap::default(), FxHashMap::default());
-        function.region.uses(&mut |value| *uses.entry(value).or_default() += 1);
-        function.region.walk(&mut |instr| {
-            if let Some(push) = scalar_constant(&instr.op)
-                && function.values.name(instr.result()).is_none()
-            {
-                literals.insert(instr.result(), push);
-            }
-        });
-        Emitter {
-            function,
-            liveness,
-            constants,
-            is_main,
-            names: function.display_names(),
-            uses,
-            literals,
-            slots: FxHashMap::default(),
-            loops: Vec::new(),
-            routine: Routine::default(),
-            span: Span::default(),
+    fn function(&mut self, label: String) {
+        let function = self.function;
+        function.region.params.iter().for_each(|&param| _ = self.slot(param));
+        if !self.is_main {
+            let params = function
+                .region
+                .params
+                .iter()
+                .flat_map(|&it| [self.name(it), type_term(&function.values[it])]);
+            let heading = [Term::atom(label)]
+                .into_iter()
+                .chain(params)
+                .chain(listing::gives(&function.results))
+                .collect();
+            self.say(
+                Instruction::Drop(0),
+                if function.is_builtin { "builtin_function" } else { "function" },
+                heading,
+            );
+        }
+        self.region(&function.region, Yield::Return);
+        if !self.is_main {
+            self.mark("end");
         }
     }
 
+    /// An instruction that is part of a later line.
     fn push(&mut self, instruction: Instruction) -> usize {
         self.routine.instructions.push(instruction);
         self.routine.spans.push(self.span);
+        self.routine.lines.push(None);
         self.routine.instructions.len() - 1
+    }
+
+    fn say(&mut self, instruction: Instruction, name: impl Into<String>, operands: Vec<Term>) -> usize {
+        let address = self.push(instruction);
+        self.routine.lines[address] = Some(Line { name: name.into(), operands, span: self.span });
+        address
+    }
+
+    fn mark(&mut self, name: &str) {
+        self.say(Instruction::Drop(0), name, Vec::new());
+    }
+
+    fn name(&self, value: Value) -> Term {
+        Term::atom(&self.names[&value])
+    }
+
+    fn spelling(&self, instr: &Instr) -> Spelling {
+        let params = instr.regions.iter().flat_map(|region| &region.params).map(|&param| self.name(param));
+        listing::operation(instr, params.collect(), self.function, self.program)
+    }
+
+    fn access(&mut self, verb: &str, value: Value, instruction: fn(Slot) -> Instruction) {
+        let slot = self.slot(value);
+        let (instruction, Variable { name, is_scalar }) = (instruction(slot), &self.routine.variables[slot]);
+        let last = matches!(instruction, Instruction::Take(_)).then(|| Term::atom("last"));
+        let operands = [Term::atom(name)].into_iter().chain(last).collect();
+        self.say(instruction, format!("{verb}_{}", if *is_scalar { "scalar" } else { "matrix" }), operands);
     }
 
     /// Points these jumps at the next instruction.
@@ -130,19 +193,15 @@ impl<'a> Emitter<'a> {
     }
 
     fn load(&mut self, Load { value, is_last }: Load) {
-        let instruction = match self.literals.get(&value) {
-            Some(push) => push.clone(),
-            None if is_last && self.holds_memory(value) => Instruction::Take(self.slot(value)),
-            None => Instruction::Load(self.slot(value)),
-        };
-        self.push(instruction);
+        match self.literals.get(&value) {
+            Some(&literal) => self.instr(literal, false),
+            None if is_last && self.holds_memory(value) => self.access("load", value, Instruction::Take),
+            None => self.access("load", value, Instruction::Load),
+        }
     }
 
     fn store(&mut self, values: &[Value]) {
-        for &value in values.iter().rev() {
-            let slot = self.slot(value);
-            self.push(Instruction::Store(slot));
-        }
+        values.iter().rev().for_each(|&value| self.access("store", value, Instruction::Store));
     }
 
     fn store_results(&mut self, instr: &Instr) {
@@ -152,7 +211,7 @@ impl<'a> Emitter<'a> {
             {
                 self.store(&[result]);
             } else {
-                self.push(Instruction::Pop);
+                self.say(Instruction::Pop, "pop", Vec::new());
             }
         }
     }
@@ -177,7 +236,11 @@ impl<'a> Emitter<'a> {
             |instr: &Instr| instr.results.first().is_some_and(|result| self.literals.contains_key(result));
         let mut body: Vec<&Instr> = region.body.iter().filter(|instr| !is_literal(instr)).collect();
         let returns = self.returns(region, on_yield);
-        let tail = if returns && !self.is_main { tail_position(&body, &region.exit.values) } else { None };
+        let tail = if returns && !self.is_main && self.signatures.is_some() {
+            tail_position(&body, &region.exit.values)
+        } else {
+            None
+        };
         body.truncate(tail.map_or(body.len(), |tail| tail + 1));
         let exit = if tail.is_some() { &[] } else { &region.exit.values[..] };
         let mut schedule = Schedule::new(&body, exit, |instr| self.may_stay(instr));
@@ -202,18 +265,19 @@ impl<'a> Emitter<'a> {
             }
         }
         match region.exit.kind {
-            _ if returns => {
-                _ = self.push(if self.is_main { Instruction::Halt } else { Instruction::Return(exit.len()) })
-            }
-            ExitKind::Break(depth) => {
-                let (jump, target) = (self.push(Instruction::Jump(0)), self.loops.len() - 1 - depth);
-                self.loops[target].breaks.push(jump);
-            }
-            ExitKind::Continue(depth) => {
-                let target = self.loops.len() - 1 - depth;
-                self.store(carried(self.loops[target].instr));
-                let jump = self.push(Instruction::Jump(0));
-                self.loops[target].continues.push(jump);
+            _ if returns && self.is_main => _ = self.say(Instruction::Halt, "halt", Vec::new()),
+            _ if returns => _ = self.say(Instruction::Return(exit.len()), "return", Vec::new()),
+            ExitKind::Break(depth) | ExitKind::Continue(depth) => {
+                let (target, is_break) =
+                    (self.loops.len() - 1 - depth, region.exit.kind == ExitKind::Break(depth));
+                if !is_break || self.loops[target].instr.op == Op::For {
+                    self.store(carried(self.loops[target].instr));
+                }
+                let operands = Vec::from_iter((depth > 0).then(|| Term::count(depth)));
+                let jump =
+                    self.say(Instruction::Jump(0), if is_break { "break" } else { "continue" }, operands);
+                let Loop { breaks, continues, .. } = &mut self.loops[target];
+                if is_break { breaks } else { continues }.push(jump);
             }
             ExitKind::Yield | ExitKind::Return => return true,
         }
@@ -253,96 +317,75 @@ impl<'a> Emitter<'a> {
         }
         for value in dead {
             let slot = self.slot(value);
-            self.push(Instruction::Free(slot));
+            self.say(Instruction::Free(slot), "free", vec![self.name(value)]);
         }
     }
 
     /// Finds the operands on the stack and leaves the results there; a tail returns them.
     fn instr(&mut self, instr: &'a Instr, is_tail: bool) {
-        let values = &self.function.values;
-        let instruction = match &instr.op {
+        let ty = || &self.function.values[instr.result()];
+        let (name, operands) = match &instr.op {
             Op::If => return self.branch(instr, is_tail),
             Op::For | Op::Loop => return self.repeat(instr, is_tail),
-            Op::Build => return self.build(instr),
-            Op::Recording => {
-                self.region(&instr.regions[0], Yield::Branch(instr));
+            Op::Build if self.signatures.is_some() => return self.build(instr),
+            Op::Copy => return,
+            Op::Size(dim) if let Some(size) = dim.known() => {
+                ("push_int".into(), vec![Term::Integer(size.into())])
+            }
+            Op::Constant(array) if ty().is_scalar() => listing::scalar(ty(), array, self.program),
+            Op::Constant(array) => {
+                let position = self.code.constants.len();
+                let operands = vec![Term::count(position), type_term(ty()), constant_term(ty(), array, &[])];
+                self.code.heading.push(Line { name: "declare_constant".into(), operands, span: instr.span });
+                self.code.constants.push(array.clone());
+                self.say(Instruction::PushArray(position), "push_matrix", vec![Term::count(position)]);
                 return;
             }
-            Op::Tape(Tape::Push) => Instruction::Record(instr.args.len() - 1),
-            Op::Tape(Tape::Pop) => Instruction::Replay(
-                instr.results[1..].iter().map(|&held| Layout::of(&values[held])).collect(),
-            ),
-            op if op.is_alias() => return,
-            op if let Some(push) = scalar_constant(op) => push,
-            Op::Constant(array) => {
-                self.constants.push((values[instr.result()].clone(), array.clone()));
-                Instruction::PushArray(self.constants.len() - 1)
-            }
-            Op::Input(position) => Instruction::Input(*position),
-            Op::Print(format) => Instruction::Print(
-                format.clone(),
-                instr.args.iter().map(|&arg| Layout::of(&values[arg])).collect(),
-            ),
-            Op::Check(trap) => Instruction::Check(trap.clone(), instr.args.len() - 1),
-            Op::Closure(id) => {
-                Instruction::Close { routine: id.as_u32() as usize, captured: instr.args.len() }
-            }
-            Op::Call(id) => Instruction::Call { callee: Callee::Routine(id.as_u32() as usize), is_tail },
-            Op::CallClosure => {
-                Instruction::Call { callee: Callee::Closure { arguments: instr.args.len() - 1 }, is_tail }
-            }
-            _ => self
-                .scalar_shortcut(instr)
-                .unwrap_or_else(|| Instruction::Compute(Kernel::new(instr, values).into())),
+            _ => self.spelling(instr),
         };
-        self.push(instruction);
-    }
-
-    fn scalar_shortcut(&self, instr: &Instr) -> Option<Instruction> {
-        let result = Some(&self.function.values[*instr.results.first()?]).filter(|ty| ty.is_scalar())?;
-        match (&instr.op, result.element.storage()) {
-            (Op::Map(primitive), Storage::I64) => Some(Instruction::Int(*primitive)),
-            (Op::Map(primitive), Storage::F64) => {
-                let definition = primitive.definition();
-                match (definition.real, definition.lowest_argument) {
-                    (Some(RealRule::Formula(formula, _)), None) => {
-                        Some(Instruction::Real(*primitive, formula))
-                    }
-                    _ => None,
-                }
-            }
-            // The words of a `u64` are not in the order of its values.
-            (Op::Compare(_), _) if self.function.values[instr.args[0]].element == ir::Element::U64 => None,
-            (Op::Compare(comparison), _) => Some(Instruction::Compare(*comparison)),
-            (Op::Select, _) => Some(Instruction::Select),
-            _ => None,
+        let instruction = match &mut self.signatures {
+            Some(signatures) => select(instr, is_tail, self.function, self.program, signatures),
+            None => Instruction::Drop(0),
+        };
+        self.say(instruction, if is_tail { format!("tail_{name}") } else { name }, operands);
+        if let [region] = &instr.regions[..] {
+            self.region(
+                region,
+                if instr.op == Op::Recording { Yield::Branch(instr) } else { Yield::Element },
+            );
+            self.span = instr.span;
+            self.mark("end");
         }
     }
 
     fn branch(&mut self, instr: &'a Instr, is_tail: bool) {
         let on_yield = if is_tail { Yield::Return } else { Yield::Branch(instr) };
-        let otherwise = self.push(Instruction::JumpUnless(0));
+        let otherwise = self.say(Instruction::JumpUnless(0), "if", Vec::new());
         let has_else = is_tail
             || !matches!(&instr.regions[1], Region { body, exit, .. }
             if body.is_empty() && exit.values.is_empty() && exit.kind == ExitKind::Yield);
-        let goes_on = self.region(&instr.regions[0], on_yield);
-        let end = (goes_on && has_else).then(|| self.push(Instruction::Jump(0)));
+        self.region(&instr.regions[0], on_yield);
+        let end = has_else.then(|| self.say(Instruction::Jump(0), "else", Vec::new()));
         self.land([otherwise]);
         self.region(&instr.regions[1], on_yield);
-        self.land(end);
         self.span = instr.span;
+        self.mark("end");
+        self.land(end);
     }
 
     fn repeat(&mut self, instr: &'a Instr, is_tail: bool) {
         let region = &instr.regions[0];
         self.store(carried(instr));
         let counter = (instr.op == Op::For).then(|| {
-            let index = region.params[0];
-            let end = self.variable(format!("{}.end", self.names[&index]), true);
+            let (index, name) = (self.slot(region.params[0]), self.name(region.params[0]));
+            let end = self.variable(String::new(), true);
             self.push(Instruction::Store(end));
-            self.store(&[index]);
-            (self.slot(index), end)
+            self.say(Instruction::Store(index), "for", vec![name]);
+            (index, end)
         });
+        if counter.is_none() {
+            self.mark("loop");
+        }
         let start = self.routine.instructions.len();
         let finished = counter.map(|(index, end)| self.test_counter(index, Instruction::Load(end)));
         self.loops.push(Loop { instr, is_tail, continues: Vec::new(), breaks: Vec::new() });
@@ -351,19 +394,19 @@ impl<'a> Emitter<'a> {
         if continues.pop_if(|jump| *jump + 1 == self.routine.instructions.len()).is_some() {
             self.routine.instructions.pop();
             self.routine.spans.pop();
+            self.routine.lines.pop();
         }
         self.span = instr.span;
         self.land(continues);
         counter.iter().for_each(|&(index, _)| self.advance_counter(index));
-        self.push(Instruction::Jump(start));
-        if let Some(finished) = finished {
-            self.land([finished]);
+        self.say(Instruction::Jump(start), "end", Vec::new());
+        self.land(breaks.into_iter().chain(finished));
+        if counter.is_some() {
             carried(instr).iter().for_each(|&value| self.load(Load { value, is_last: true }));
             if is_tail {
-                self.push(Instruction::Return(instr.results.len()));
+                self.say(Instruction::Return(instr.results.len()), "return", Vec::new());
             }
         }
-        self.land(breaks);
     }
 
     /// Returns the jump that is taken once the index reaches the end.
@@ -389,12 +432,13 @@ impl<'a> Emitter<'a> {
             Instruction::Compute(Box::new(Kernel { op, operands, results: vec![layout.clone()] }))
         };
         self.push(compute(Arrange::Zeros.into(), Vec::new()));
-        self.push(Instruction::Store(array));
+        let (name, operands) = self.spelling(instr);
+        self.say(Instruction::Store(array), name, operands);
         let mut counters = Vec::new();
         for (&index, &length) in region.params.iter().zip(&layout.dims) {
             self.push(Instruction::PushInt(0));
-            self.store(&[index]);
-            let (index, start) = (self.slot(index), self.routine.instructions.len());
+            let index = self.slot(index);
+            let start = self.push(Instruction::Store(index)) + 1;
             counters.push((index, start, self.test_counter(index, Instruction::PushInt(length as i64))));
         }
         if self.region(region, Yield::Element) {
@@ -419,25 +463,12 @@ impl<'a> Emitter<'a> {
             self.push(Instruction::Jump(start));
             self.land([finished]);
         }
-        self.push(Instruction::Take(array));
+        self.say(Instruction::Take(array), "end", Vec::new());
     }
 }
 
 fn carried(instr: &Instr) -> &[Value] {
     &instr.regions[0].params[usize::from(instr.op == Op::For)..]
-}
-
-fn scalar_constant(op: &Op) -> Option<Instruction> {
-    match op {
-        Op::Tape(Tape::Empty) => Some(Instruction::PushInt(0)),
-        Op::Size(dim) => dim.known().map(Instruction::PushInt),
-        Op::Constant(array) if array.dims().is_empty() => Some(match array.storage() {
-            Storage::F64 => Instruction::PushReal(array.elements()[0]),
-            Storage::F32 => Instruction::PushSingle(array.elements()[0]),
-            _ => Instruction::PushInt(array.word(0)),
-        }),
-        _ => None,
-    }
 }
 
 /// The call, branch or loop whose results the region returns, with nothing after it but new names.

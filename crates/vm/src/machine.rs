@@ -5,6 +5,8 @@
 
 use crate::cell::{Cell, Cells, Closure, View};
 use crate::code::{Callee, Code, Instruction, Routine};
+use crate::line::Line;
+use ir::ops::Memory;
 use ir::{Comparison, Fault, Kernel, Layout, Number, Trap};
 use runtime::Array;
 use smallvec::SmallVec;
@@ -22,7 +24,7 @@ const MAX_RECURSION_BYTES: u64 = 1 << 30;
 
 /// An instruction that has just run. It displays as a line of a trace.
 pub struct Step<'a> {
-    code: &'a Code,
+    line: &'a Line,
     routine: &'a Routine,
     address: usize,
     operands: &'a [Cell<'a>],
@@ -37,7 +39,7 @@ impl Step<'_> {
 impl fmt::Display for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let operands: Vec<String> = self.operands.iter().map(Cell::to_string).collect();
-        let instruction = self.code.spell(self.routine, self.address);
+        let instruction = self.line.to_string();
         write!(f, "{:>4}  {instruction:<32} [{}]", self.address, operands.join(", "))
     }
 }
@@ -66,7 +68,9 @@ impl Code {
         self.execute(inputs, outputs, out, interrupt, |machine, out| {
             let (routine, address) = machine.current;
             let operands = &machine.stack[machine.frame.base + machine.frame.routine.variables.len()..];
-            observe(&Step { code: self, routine, address, operands }, out)
+            routine.lines[address]
+                .as_ref()
+                .map_or(Ok(()), |line| observe(&Step { line, routine, address, operands }, out))
         })
     }
 
@@ -78,10 +82,8 @@ impl Code {
         interrupt: &AtomicBool,
         mut observe: impl FnMut(&Machine, &mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Box<Diagnostic>> {
-        let given =
-            self.inputs.iter().zip(inputs).map(|((_, layout), bytes)| View { dims: &layout.dims, bytes });
-        let constants =
-            self.constants.iter().map(|(_, array)| View { dims: array.dims(), bytes: array.bytes() });
+        let given = self.inputs.iter().zip(inputs).map(|(layout, bytes)| View { dims: &layout.dims, bytes });
+        let constants = self.constants.iter().map(|array| View { dims: array.dims(), bytes: array.bytes() });
         let views: Vec<View> = given.chain(constants).collect();
         let main = &self.routines[0];
         let mut machine = Machine {
@@ -91,6 +93,7 @@ impl Code {
             stack: Vec::with_capacity(main.variables.len() + 16),
             frame: Frame { routine: main, next: 0, base: 0 },
             callers: Vec::new(),
+            memory: Vec::new(),
             current: (main, 0),
             audit_depth: FIRST_AUDIT_DEPTH,
         };
@@ -127,6 +130,8 @@ struct Machine<'a> {
     stack: Vec<Cell<'a>>,
     frame: Frame<'a>,
     callers: Vec<Frame<'a>>,
+    /// Empty until it is first used.
+    memory: Vec<i64>,
     /// The instruction that was started last.
     current: (&'a Routine, usize),
     /// The depth at which the memory of a recursion is next added up.
@@ -162,9 +167,7 @@ impl<'a> Machine<'a> {
                 Cell::Borrowed(&self.views[self.code.inputs.len() + position])
             }
             &Instruction::Input(position) => match &self.views[position] {
-                View { dims: [], bytes } => {
-                    Cell::scalar(self.code.inputs[position].1.element.storage(), bytes)
-                }
+                View { dims: [], bytes } => Cell::scalar(self.code.inputs[position].element.storage(), bytes),
                 view => Cell::Borrowed(view),
             },
             &Instruction::Load(slot) => self.stack[base + slot].clone(),
@@ -189,9 +192,9 @@ impl<'a> Machine<'a> {
                 let (otherwise, then) = (self.pop(), self.pop());
                 if self.pop_int() != 0 { then } else { otherwise }
             }
-            &Instruction::Close { routine, captured } => {
+            &Instruction::Close { routine, captured, signature } => {
                 let captured = Cells(self.stack.split_off(self.stack.len() - captured));
-                Cell::Closure(Rc::new(Closure { routine, captured }))
+                Cell::Closure(Rc::new(Closure { routine, signature, captured }))
             }
             &Instruction::Record(count) => {
                 Cell::Tape(Rc::new(Cells(self.stack.split_off(self.stack.len() - count - 1))))
@@ -211,6 +214,8 @@ impl<'a> Machine<'a> {
             &Instruction::Store(slot) => self.stack[base + slot] = self.pop(),
             &Instruction::Free(slot) => self.stack[base + slot] = Cell::Empty,
             Instruction::Pop => drop(self.pop()),
+            &Instruction::Drop(count) => self.stack.truncate(self.stack.len() - count),
+            &Instruction::Memory(op, element) => self.access(op, element),
             Instruction::Compute(kernel) => self.compute(kernel)?,
             Instruction::Replay(layouts) => self.replay(layouts)?,
             Instruction::Print(format, layouts) => {
@@ -281,6 +286,17 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    fn access(&mut self, op: Memory, element: ir::Element) {
+        self.memory.resize(Memory::WORDS, 0);
+        let stored = (op == Memory::Store).then(|| self.pop());
+        let address = self.pop_int() as usize % Memory::WORDS;
+        let word = &mut self.memory[address];
+        match stored {
+            Some(cell) => *word = bytemuck::pod_read_unaligned(cell.bytes(size_of::<i64>())),
+            None => self.stack.push(Cell::scalar(element.storage(), bytemuck::bytes_of(word))),
+        }
+    }
+
     fn replay(&mut self, layouts: &[Layout]) -> Result<(), Fault> {
         match self.pop() {
             Cell::Tape(record) => match Rc::try_unwrap(record) {
@@ -301,7 +317,7 @@ impl<'a> Machine<'a> {
         self.heed_interrupt()?;
         let routine = &self.code.routines[match callee {
             Callee::Routine(routine) => routine,
-            Callee::Closure { arguments } => self.unpack_closure(arguments),
+            Callee::Closure { arguments, signature } => self.unpack_closure(arguments, signature)?,
         }];
         if is_tail {
             self.keep_from(self.frame.base, routine.parameters);
@@ -318,13 +334,14 @@ impl<'a> Machine<'a> {
     }
 
     /// Replaces the closure under the arguments by what it captured, and returns its routine.
-    fn unpack_closure(&mut self, arguments: usize) -> usize {
+    fn unpack_closure(&mut self, arguments: usize, signature: usize) -> Result<usize, Fault> {
         let position = self.stack.len() - arguments - 1;
-        let Cell::Closure(closure) = std::mem::take(&mut self.stack[position]) else {
-            unreachable!("the verifier checked the callee")
+        let closure = match std::mem::take(&mut self.stack[position]) {
+            Cell::Closure(closure) if closure.signature == signature => closure,
+            _ => return Err(Trap::wrong_closure().fault(&[])),
         };
         self.stack.splice(position..=position, closure.captured.0.iter().cloned());
-        closure.routine
+        Ok(closure.routine)
     }
 
     /// Runs each time the depth grows by a quarter, so an endless recursion ends before the memory does.

@@ -19,18 +19,13 @@ pub(crate) struct Schedule {
     pub stays: Vec<bool>,
 }
 
-/// An alias passes its first operand on; the others are the bounds of a fact, which no run needs.
-fn stack_operands(instr: &Instr) -> &[Value] {
-    if instr.op.is_alias() { &instr.args[..1] } else { &instr.args }
-}
-
 impl Schedule {
     pub fn new(body: &[&Instr], exit: &[Value], may_stay: impl Fn(&Instr) -> bool) -> Schedule {
         let mut loads = vec![Vec::new(); body.len() + 1];
         let mut stays = vec![false; body.len()];
         // Where the code for each instruction's operands begins.
         let mut starts = Vec::with_capacity(body.len() + 1);
-        for (position, operands) in body.iter().map(|instr| stack_operands(instr)).chain([exit]).enumerate() {
+        for (position, operands) in body.iter().map(|instr| &instr.args[..]).chain([exit]).enumerate() {
             let mut start = position;
             for &value in operands.iter().rev() {
                 match start.checked_sub(1) {

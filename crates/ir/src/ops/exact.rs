@@ -27,7 +27,7 @@ impl ExactProduct {
         super::Linear::Product(self.plain()).result_types(&[&left, &right])
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self.method.arithmetic {
             Arithmetic::Bits => "matmul_bits",
             Arithmetic::Bytes => "matmul_8_bit",

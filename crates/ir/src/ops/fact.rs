@@ -67,7 +67,7 @@ impl Fact {
         matches!(self, Fact::Symmetric | Fact::Spd | Fact::Diagonal)
     }
 
-    pub(super) fn accepts(self, args: &[&Type]) -> bool {
+    pub(crate) fn accepts(self, args: &[&Type]) -> bool {
         match (self, args) {
             (Fact::Range | Fact::Bounds, [_, _, _])
             | (Fact::Resolution, [_, _])

@@ -83,6 +83,17 @@ impl Linear {
         matches!(self, Linear::Inverse | Linear::Solve | Linear::Logdet)
     }
 
+    /// The method whose factors the first operand holds.
+    pub fn factors_read(self) -> Option<Method> {
+        match self {
+            Linear::Substitute(Substitution { method, .. })
+            | Linear::Invert(method)
+            | Linear::LogdetOfFactors(method) => Some(method),
+            Linear::Signs | Linear::LowerFactor => Some(Method::Symmetric),
+            _ => None,
+        }
+    }
+
     pub(super) fn name(self) -> String {
         match self {
             Linear::Product(product) if product.form.symmetric => "matmul_symmetric".into(),
@@ -197,6 +208,11 @@ impl Linear {
     fn evaluate_as<T: Real>(self, args: Operands, results: &mut [Target]) -> Result<(), Fault> {
         let (first, factors) = (args.matrix::<T>(0), args.get::<T>(0));
         let size = first.cols();
+        if let Some(method) = self.factors_read()
+            && !are_factors(method, factors, size)
+        {
+            return Err(Fault("this operand is not the result of a factorization".into()));
+        }
         let mut outcome = Ok(());
         match (self, results) {
             (Linear::Product(product), [out]) => {
@@ -247,6 +263,19 @@ impl Linear {
                 Fault(format!("{} did not converge; is every entry finite?", self.name()))
             }
         })
+    }
+}
+
+/// Stack code can pass any array as factors, so the rows that they name are checked.
+fn are_factors<T: Real>(method: Method, factors: &[T], size: usize) -> bool {
+    let extra = &factors[size * size..];
+    let swaps_fit = || extra[..size].iter().all(|row| (row.to_f64() as usize) < size);
+    match method {
+        Method::Lu => swaps_fit(),
+        Method::Cholesky | Method::Symmetric if extra.first().is_some_and(|mark| mark.to_f64() >= 0.0) => {
+            swaps_fit() && extra[extra.len() - 1].to_f64() == 0.0
+        }
+        _ => true,
     }
 }
 

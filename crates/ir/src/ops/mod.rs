@@ -7,6 +7,7 @@ mod exact;
 mod fact;
 mod index;
 mod linear;
+mod memory;
 mod polygamma;
 mod primitive;
 mod reduce;
@@ -20,7 +21,8 @@ pub use exact::ExactProduct;
 pub use fact::{Bound, Fact};
 pub use index::{Indexing, Subscript};
 pub use linear::{Linear, Product, Substitution};
-pub use primitive::{Definition, EXPANDED_POWERS, IntRule, Primitive, RealRule, Second};
+pub use memory::Memory;
+pub use primitive::{Call, Definition, EXPANDED_POWERS, IntRule, Primitive, RealRule, Second};
 pub use reduce::{Ordering, Reduce, Reduction};
 pub use slope::{Factor, Slope, Term};
 pub use tape::Tape;
@@ -71,6 +73,7 @@ pub enum Op {
     Random(Random),
     Tape(Tape),
     Calculus(Calculus),
+    Memory(Memory),
 
     Print(Arc<Format>),
     /// Fails unless the first operand holds; the message quotes the rest.
@@ -112,6 +115,7 @@ families!(
     Linear(Linear),
     Random(Random),
     Tape(Tape),
+    Memory(Memory),
     Calculus(Calculus)
 );
 
@@ -126,12 +130,17 @@ impl Op {
     }
 
     pub fn is_effect(&self) -> bool {
-        matches!(self, Op::Print(_) | Op::Check(_) | Op::Require(..) | Op::CallClosure)
+        matches!(self, Op::Print(_) | Op::Check(_) | Op::Require(..) | Op::CallClosure | Op::Memory(_))
     }
 
     /// Whether the results are what a region yields.
     pub fn takes_yield(&self) -> bool {
         matches!(self, Op::If | Op::Recording)
+    }
+
+    /// Whether this is a product as a text has it, rather than one that the planner has finished with.
+    pub fn is_plain_product(&self) -> bool {
+        *self == Op::Linear(Linear::Product(Product::default()))
     }
 
     pub fn is_loop(&self) -> bool {
@@ -208,6 +217,7 @@ impl Op {
                 *seed == int && result.element.is_real() == (*kind != Random::Permutation)
             }
             (Op::Tape(op), ..) => op.accepts(args, results),
+            (Op::Memory(op), ..) => op.accepts(args, results),
             (Op::Check(_), [condition, ..], []) => **condition == Type::scalar(Element::Bool),
             (Op::Require(fact, _), _, []) => fact.accepts(args),
             (Op::Print(_), _, []) => true,
@@ -243,6 +253,7 @@ impl Op {
             Op::Random(op) => snake_case(op),
             Op::Calculus(op) => snake_case(op),
             Op::Tape(op) => format!("tape_{}", snake_case(op)),
+            Op::Memory(op) => format!("memory_{}", snake_case(op)),
             Op::Assume(fact) => format!("assume_{}", snake_case(fact)),
             Op::Require(fact, _) => format!("require_{}", snake_case(fact)),
             Op::Constant(_) => "constant".into(),

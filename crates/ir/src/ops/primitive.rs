@@ -55,8 +55,19 @@ impl IntRule {
 /// See [`rules`] for what these take and give.
 type RangeRule = fn(Range, Range, Element) -> Range;
 
+/// How a MatrixLang program reaches a primitive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    ByName,
+    /// By an operator, through another built-in, or not at all.
+    Otherwise,
+}
+
 pub struct Definition {
     pub name: &'static str,
+    pub call: Call,
+    /// The function of `<math.h>` that gives it on doubles. Without one, exported C has code of its own.
+    pub c_function: Option<&'static str>,
     pub arity: usize,
     pub real: Option<RealRule>,
     pub int: Option<IntRule>,
@@ -83,7 +94,7 @@ macro_rules! real {
 }
 
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $variant:ident = $definition:expr => $slopes:expr;)*) => {
+    ($($(#[$doc:meta])* $variant:ident($call:ident, $c_function:expr) = $definition:expr => $slopes:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Primitive { $($(#[$doc])* $variant),* }
 
@@ -91,7 +102,12 @@ macro_rules! primitives {
             pub const ALL: &[Primitive] = &[$(Primitive::$variant),*];
 
             pub fn definition(self) -> &'static Definition {
-                static TABLE: &[Definition] = &[$(Definition { slopes: || $slopes.into(), ..$definition }),*];
+                static TABLE: &[Definition] = &[$(Definition {
+                    call: Call::$call,
+                    c_function: $c_function,
+                    slopes: || $slopes.into(),
+                    ..$definition
+                }),*];
                 &TABLE[self as usize]
             }
         }
@@ -105,7 +121,17 @@ const fn entry(
     int: Option<IntRule>,
     range: RangeRule,
 ) -> Definition {
-    Definition { name, arity, real, int, lowest_argument: None, range, slopes: Vec::new }
+    Definition {
+        name,
+        arity,
+        real,
+        int,
+        lowest_argument: None,
+        range,
+        slopes: Vec::new,
+        call: Call::Otherwise,
+        c_function: None,
+    }
 }
 
 const fn library(name: &'static str, function: Function, range: RangeRule) -> Definition {
@@ -158,17 +184,17 @@ const fn from(lowest: f64, definition: Definition) -> Definition {
 }
 
 primitives! {
-    Add = entry("add", 2, real!(|a, b| a + b), ADD, rules::add)
+    Add(Otherwise, None) = entry("add", 2, real!(|a, b| a + b), ADD, rules::add)
         => [times(1.0), times(1.0)];
-    Subtract = entry("sub", 2, real!(|a, b| a - b), SUBTRACT, rules::subtract)
+    Subtract(Otherwise, None) = entry("sub", 2, real!(|a, b| a - b), SUBTRACT, rules::subtract)
         => [times(1.0), times(-1.0)];
-    Multiply = entry("mul", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
+    Multiply(Otherwise, None) = entry("mul", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
         => [times(B), times(A)];
     /// A scalar times an array. Unlike `Multiply`, it is part of a matrix chain and its zeros are structural.
-    Scale = entry("scale", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
+    Scale(Otherwise, None) = entry("scale", 2, real!(|a, b| a * b), MULTIPLY, rules::multiply)
         => [times(B), times(A)];
-    Divide = entry("divide", 2, real!(|a, b| a / b), None, rules::divide) => [over(B), steep(-Y / B)];
-    Power = entry("pow", 2, real!(|a, b| match b {
+    Divide(Otherwise, None) = entry("divide", 2, real!(|a, b| a / b), None, rules::divide) => [over(B), steep(-Y / B)];
+    Power(Otherwise, Some("pow")) = entry("pow", 2, real!(|a, b| match b {
         -1.0 => 1.0 / a,
         1.0 => a,
         2.0 => a * a,
@@ -179,85 +205,87 @@ primitives! {
         steep(of(Calculus::Weigh, [B, of(Power, [A, B - 1.0])])),
         steep(Y * of(Log, [choose(A.is(Less, 0.0), f64::NAN, choose(A.is(Equal, 0.0), 1.0, A))])),
     ];
-    Negate = entry("neg", 1, real!(|a, _| -a), NEGATE, rules::negate)
+    Negate(Otherwise, None) = entry("neg", 1, real!(|a, _| -a), NEGATE, rules::negate)
         => [times(-1.0)];
-    Abs = entry("abs", 1, real!(|a, _| a.abs()), ABS, rules::abs)
+    Abs(ByName, Some("fabs")) = entry("abs", 1, real!(|a, _| a.abs()), ABS, rules::abs)
         => [times(choose(A.is(Less, 0.0), -1.0, 1.0)).only_where(A.is(NotEqual, 0.0))];
     /// Like `Max`, it passes on NaN and orders -0 below +0.
-    Min = entry("min", 2,
+    Min(Otherwise, None) = entry("min", 2,
         real!(|a, b| if a < b || a.is_nan() || (a == b && a.is_sign_negative()) { a } else { b }),
         fitting(Second::Any, |_, a, b| Ok(a.min(b))), rules::min)
         => [times(1.0).only_where(A.is(Less, B)), times(1.0).only_where(A.is(GreaterOrEqual, B))];
-    Max = entry("max", 2,
+    Max(Otherwise, None) = entry("max", 2,
         real!(|a, b| if a > b || a.is_nan() || (a == b && a.is_sign_positive()) { a } else { b }),
         fitting(Second::Any, |_, a, b| Ok(a.max(b))), rules::max)
         => [times(1.0).only_where(A.is(Greater, B)), times(1.0).only_where(A.is(LessOrEqual, B))];
-    Floor = entry("floor", 1, real!(|a, _| a.floor()), UNCHANGED, |a, _, _| rounded(a, f64::floor)) => [];
-    Ceil = entry("ceil", 1, real!(|a, _| a.ceil()), UNCHANGED, |a, _, _| rounded(a, f64::ceil)) => [];
-    Round = entry("round", 1, real!(|a, _| a.round_ties_even()), UNCHANGED,
+    Floor(ByName, Some("floor")) = entry("floor", 1, real!(|a, _| a.floor()), UNCHANGED, |a, _, _| rounded(a, f64::floor)) => [];
+    Ceil(ByName, Some("ceil")) = entry("ceil", 1, real!(|a, _| a.ceil()), UNCHANGED, |a, _, _| rounded(a, f64::ceil)) => [];
+    Round(ByName, Some("rint")) = entry("round", 1, real!(|a, _| a.round_ties_even()), UNCHANGED,
         |a, _, _| rounded(a, f64::round_ties_even)) => [];
-    Sqrt = from(0.0, entry("sqrt", 1, real!(|a, _| a.sqrt()), None, rules::root)) => [over(Y + Y)];
-    Exp = monotonic!("exp", Exp, INF, INF) => [steep(Y)];
-    Expm1 = monotonic!("expm1", Expm1, INF, INF) => [steep(of(Exp, [A]))];
-    Log = from(0.0, monotonic!("log", Log, INF, INF)) => [over(in_domain(Log))];
-    Log1p = from(-1.0, monotonic!("log1p", Log1p, INF, INF)) => [over(1.0 + in_domain(Log1p))];
-    Sin = library("sin", Function::Sin, rules::wave) => [times(of(Cos, [A]))];
-    Cos = library("cos", Function::Cos, rules::wave) => [times(-of(Sin, [A]))];
-    Tan = library("tan", Function::Tan, any) => [times(1.0 + Y * Y)];
-    Asin = monotonic!("asin", Asin, 1.0, INF) => [over(cosine_of_arcsine())];
-    Acos = monotonic!("acos", Acos, 1.0, INF) => [over(-cosine_of_arcsine())];
-    Atan = monotonic!("atan", Atan, INF, INF) => [times(1.0 / (1.0 + A * A))];
-    Tanh = monotonic!("tanh", Tanh, INF, 1.0) => [times(1.0 - Y * Y)];
-    Erf = monotonic!("erf", Erf, INF, 1.0) => [times(FRAC_2_SQRT_PI * of(Exp, [-A * A]))];
-    Lgamma = library("lgamma", Function::Lgamma, any) => [steep(of(Polygamma, [A, 0.0.into()]))];
+    Sqrt(ByName, Some("sqrt")) = from(0.0, entry("sqrt", 1, real!(|a, _| a.sqrt()), None, rules::root)) => [over(Y + Y)];
+    Exp(ByName, Some("exp")) = monotonic!("exp", Exp, INF, INF) => [steep(Y)];
+    Expm1(ByName, Some("expm1")) = monotonic!("expm1", Expm1, INF, INF) => [steep(of(Exp, [A]))];
+    Log(ByName, Some("log")) = from(0.0, monotonic!("log", Log, INF, INF)) => [over(in_domain(Log))];
+    Log1p(ByName, Some("log1p")) = from(-1.0, monotonic!("log1p", Log1p, INF, INF)) => [over(1.0 + in_domain(Log1p))];
+    Sin(ByName, Some("sin")) = library("sin", Function::Sin, rules::wave) => [times(of(Cos, [A]))];
+    Cos(ByName, Some("cos")) = library("cos", Function::Cos, rules::wave) => [times(-of(Sin, [A]))];
+    Tan(ByName, Some("tan")) = library("tan", Function::Tan, any) => [times(1.0 + Y * Y)];
+    Asin(ByName, Some("asin")) = monotonic!("asin", Asin, 1.0, INF) => [over(cosine_of_arcsine())];
+    Acos(ByName, Some("acos")) = monotonic!("acos", Acos, 1.0, INF) => [over(-cosine_of_arcsine())];
+    Atan(ByName, Some("atan")) = monotonic!("atan", Atan, INF, INF) => [times(1.0 / (1.0 + A * A))];
+    Tanh(ByName, Some("tanh")) = monotonic!("tanh", Tanh, INF, 1.0) => [times(1.0 - Y * Y)];
+    Erf(ByName, Some("erf")) = monotonic!("erf", Erf, INF, 1.0) => [times(FRAC_2_SQRT_PI * of(Exp, [-A * A]))];
+    Lgamma(ByName, Some("lgamma")) = library("lgamma", Function::Lgamma, any) => [steep(of(Polygamma, [A, 0.0.into()]))];
     /// The second operand is a whole constant: 0 for the derivative of `lgamma`, 1 for the next.
-    Polygamma = entry("polygamma", 2, real!(|a, b| Real::from_f64(polygamma(a.to_f64(), b.to_f64()))), None, any)
+    Polygamma(Otherwise, None) = entry("polygamma", 2, real!(|a, b| Real::from_f64(polygamma(a.to_f64(), b.to_f64()))), None, any)
         => [steep(of(Polygamma, [A, B + 1.0]))];
-    Atan2 = entry("atan2", 2, real!(|a, b| math::atan2(a, b)), None, rules::angle)
+    Cbrt(ByName, Some("cbrt")) = entry("cbrt", 1, real!(|a, _| Real::from_f64(libm::cbrt(a.to_f64()))), None,
+        |a, _, element| rules::increasing(libm::cbrt, a, element)) => [over(3.0 * Y * Y)];
+    Atan2(ByName, Some("atan2")) = entry("atan2", 2, real!(|a, b| math::atan2(a, b)), None, rules::angle)
         => [B, -A].map(|side| steep(side / of(Hypot, [A, B]) / of(Hypot, [A, B])));
-    Hypot = entry("hypot", 2, real!(|a, b| math::hypot(a, b)), None, rules::hypot)
+    Hypot(ByName, Some("hypot")) = entry("hypot", 2, real!(|a, b| math::hypot(a, b)), None, rules::hypot)
         => [A, B].map(|side| times(side / choose(Y.is(Equal, 0.0), 1.0, Y)).only_where(Y.is(NotEqual, 0.0)));
-    Div = entry("div", 2, real!(|a, b| {
+    Div(ByName, None) = entry("div", 2, real!(|a, b| {
         let remainder = math::fmod(a, b);
         let borrow = if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { 1.0 } else { 0.0 };
         if b == 0.0 { a / b } else { ((a - remainder) / b).round() - borrow }
     }), DIV, rules::floored_quotient) => [];
-    Mod = entry("mod", 2, real!(|a, b| match math::fmod(a, b) {
+    Mod(ByName, None) = entry("mod", 2, real!(|a, b| match math::fmod(a, b) {
         zero @ 0.0 => zero.copysign(b),
         remainder if (remainder < 0.0) != (b < 0.0) => remainder + b,
         remainder => remainder,
     }), fitting(Second::Divisor, |it, a, b| it.apply([SMod, UMod], a, b)), rules::modulo)
         => [times(1.0), steep(-of(Div, [A, B]))];
-    Quot = entry("quot", 2,
+    Quot(ByName, None) = entry("quot", 2,
         real!(|a, b| if b == 0.0 { a / b } else { ((a - math::fmod(a, b)) / b).round() }),
         QUOT, rules::truncated_quotient) => [];
-    Rem = entry("rem", 2, real!(|a, b| math::fmod(a, b)),
+    Rem(ByName, Some("fmod")) = entry("rem", 2, real!(|a, b| math::fmod(a, b)),
         fitting(Second::Divisor, |it, a, b| it.apply([SRem, UMod], a, b)), rules::remainder)
         => [times(1.0), steep(-of(Quot, [A, B]))];
     /// Like the next two, it also serves booleans.
-    BitAnd = bitwise("bitand", 2, |it, a, b| it.on_bits(BAnd, a, b), rules::bit_and) => [];
-    BitOr = bitwise("bitor", 2, |it, a, b| it.on_bits(BOr, a, b), rules::bit_or) => [];
-    BitXor = bitwise("bitxor", 2, |it, a, b| it.on_bits(BXor, a, b), rules::bit_or) => [];
-    BitNot = bitwise("bitnot", 1, |it, a, b| it.on_bits(BNot, a, b), rules::bit_not) => [];
-    ShiftLeft = entry("shl", 2, None, SHIFT_LEFT, rules::shift_left) => [];
-    ShiftRight = entry("shr", 2, None,
+    BitAnd(ByName, None) = bitwise("bitand", 2, |it, a, b| it.on_bits(BAnd, a, b), rules::bit_and) => [];
+    BitOr(ByName, None) = bitwise("bitor", 2, |it, a, b| it.on_bits(BOr, a, b), rules::bit_or) => [];
+    BitXor(ByName, None) = bitwise("bitxor", 2, |it, a, b| it.on_bits(BXor, a, b), rules::bit_or) => [];
+    BitNot(ByName, None) = bitwise("bitnot", 1, |it, a, b| it.on_bits(BNot, a, b), rules::bit_not) => [];
+    ShiftLeft(ByName, None) = entry("shl", 2, None, SHIFT_LEFT, rules::shift_left) => [];
+    ShiftRight(ByName, None) = entry("shr", 2, None,
         fitting(Second::Count, |it, a, b| it.apply([SShR, UShR], a, b)), rules::shift_right) => [];
-    RotateLeft = bitwise("rotl", 2, |it, a, b| it.rotate(BRotateL, a, b), any) => [];
-    RotateRight = bitwise("rotr", 2, |it, a, b| it.rotate(BRotateR, a, b), any) => [];
-    CountOnes = bitwise("popcount", 1, |it, a, b| it.on_bits(BCountOnes, a, b), rules::bit_count) => [];
-    LeadingZeros = bitwise("clz", 1, |it, a, b| it.on_bits(BCountLeadingZeros, a, b), rules::bit_count) => [];
-    TrailingZeros = bitwise("ctz", 1, |it, a, b| it.on_bits(BCountTrailingZeros, a, b), rules::bit_count) => [];
-    WrappingAdd = wrapping("wrapping_add", 2, ADD, rules::add) => [];
-    WrappingSubtract = wrapping("wrapping_sub", 2, SUBTRACT, rules::subtract) => [];
-    WrappingMultiply = wrapping("wrapping_mul", 2, MULTIPLY, rules::multiply) => [];
-    WrappingPower = wrapping("wrapping_pow", 2, POWER, rules::power) => [];
-    WrappingNegate = wrapping("wrapping_neg", 1, NEGATE, rules::negate) => [];
-    WrappingAbs = wrapping("wrapping_abs", 1, ABS, rules::abs) => [];
-    WrappingDiv = wrapping("wrapping_div", 2, DIV, rules::floored_quotient) => [];
-    WrappingQuot = wrapping("wrapping_quot", 2, QUOT, rules::truncated_quotient) => [];
-    WrappingShiftLeft = wrapping("wrapping_shl", 2, SHIFT_LEFT, rules::shift_left) => [];
+    RotateLeft(ByName, None) = bitwise("rotl", 2, |it, a, b| it.rotate(BRotateL, a, b), any) => [];
+    RotateRight(ByName, None) = bitwise("rotr", 2, |it, a, b| it.rotate(BRotateR, a, b), any) => [];
+    CountOnes(ByName, None) = bitwise("popcount", 1, |it, a, b| it.on_bits(BCountOnes, a, b), rules::bit_count) => [];
+    LeadingZeros(ByName, None) = bitwise("clz", 1, |it, a, b| it.on_bits(BCountLeadingZeros, a, b), rules::bit_count) => [];
+    TrailingZeros(ByName, None) = bitwise("ctz", 1, |it, a, b| it.on_bits(BCountTrailingZeros, a, b), rules::bit_count) => [];
+    WrappingAdd(Otherwise, None) = wrapping("wrapping_add", 2, ADD, rules::add) => [];
+    WrappingSubtract(Otherwise, None) = wrapping("wrapping_sub", 2, SUBTRACT, rules::subtract) => [];
+    WrappingMultiply(Otherwise, None) = wrapping("wrapping_mul", 2, MULTIPLY, rules::multiply) => [];
+    WrappingPower(Otherwise, None) = wrapping("wrapping_pow", 2, POWER, rules::power) => [];
+    WrappingNegate(Otherwise, None) = wrapping("wrapping_neg", 1, NEGATE, rules::negate) => [];
+    WrappingAbs(Otherwise, None) = wrapping("wrapping_abs", 1, ABS, rules::abs) => [];
+    WrappingDiv(Otherwise, None) = wrapping("wrapping_div", 2, DIV, rules::floored_quotient) => [];
+    WrappingQuot(Otherwise, None) = wrapping("wrapping_quot", 2, QUOT, rules::truncated_quotient) => [];
+    WrappingShiftLeft(Otherwise, None) = wrapping("wrapping_shl", 2, SHIFT_LEFT, rules::shift_left) => [];
     /// Reduces to BAGL's 63 bits.
-    Wrap63 = bitwise("wrap63", 1, |_, a, _| Calculator::BAGL.narrow(a), rules::wrap63) => [];
+    Wrap63(Otherwise, None) = bitwise("wrap63", 1, |_, a, _| Calculator::BAGL.narrow(a), rules::wrap63) => [];
 }
 
 impl Primitive {

@@ -120,6 +120,11 @@ pub(crate) fn monotonic(function: Function, domain: f64, reach: f64, a: Range, e
     loosened(results, element).meet(Range::between(-reach, reach)).or_nan(a.magnitude() > domain)
 }
 
+/// For a library function that is defined everywhere and never falls.
+pub(crate) fn increasing(function: fn(f64) -> f64, a: Range, element: Element) -> Range {
+    loosened(corners(a, a, |x, _| function(x)), element)
+}
+
 pub(crate) fn root(a: Range, _: Range, _: Element) -> Range {
     Range::between(a.low.sqrt(), a.high.sqrt())
 }

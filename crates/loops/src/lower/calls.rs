@@ -1,14 +1,14 @@
 //! Routines, calls and closures.
 //!
 //! A scalar is passed and returned by value. An array is lent by a pointer, and returned through one
-//! that follows the arguments. A closure points to the routine that enters it, then to its captures.
+//! that follows the arguments. A closure points to the routine that enters it, then to its signature and its captures.
 
 use super::records::WORD;
 use super::{Held, Lowering, routine_of};
 use crate::code::{Address, Arena, BufferId, Callee, Expr, Home, Operand, Stmt, Task, Var, VarKind};
 use crate::pull::View;
 use crate::writer::Writer;
-use ir::{Element, FunctionId, Instr, Op, Trap, Type, Value};
+use ir::{Comparison, Element, FunctionId, Instr, Op, Trap, Type, Value};
 
 fn parameter(out: &mut Writer, ty: &Type) -> Var {
     let var = out.var(if ty.is_scalar() { ty.element } else { Element::Int }, 1, VarKind::Fixed);
@@ -76,7 +76,14 @@ impl<'a> Lowering<'a> {
             Op::Call(function) => Callee::Direct(routine_of(function)),
             _ => {
                 let record = self.scalar(instr.args[0]);
-                let record = Address::start(self.lent(record, WORD));
+                let is_made = self.compare_with(Comparison::NotEqual, record, 0.0);
+                self.fail_unless(is_made, Trap::wrong_closure(), &[]);
+                let record = Address::start(self.lent(record, 2 * WORD));
+                let types = instr.closure_signature(&self.function.values);
+                let (wanted, found) =
+                    (self.signature(types), self.out.fresh(Element::Int, 1, Expr::Load(record.plus(WORD))));
+                let fits = self.out.compare(Comparison::Equal, found, wanted);
+                self.fail_unless(fits, Trap::wrong_closure(), &[]);
                 Callee::Indirect(self.out.fresh(Element::Int, 1, Expr::Load(record)))
             }
         };
@@ -107,10 +114,19 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn closure(&mut self, function: FunctionId, instr: &Instr) -> Held {
         let site = self.site(Task::Trap(Trap::Recursion));
-        let entry = self.entry(function, &self.record_layout(&instr.args).0, site);
+        let entry = self.entry(function, &self.record_layout(2, &instr.args).0, site);
         let entry = self.code.routines.push(entry);
         let entry = self.out.fresh(Element::Int, 1, Expr::Routine(entry));
-        self.record(Arena::Closures, entry, &instr.args, Element::Closure)
+        let signature = self.signature(self.program.functions[function].signature(instr.args.len()));
+        self.record(Arena::Closures, &[entry, signature], &instr.args, Element::Closure)
+    }
+
+    /// The IR does not type closures, so a call checks this number.
+    fn signature(&mut self, types: [Vec<Type>; 2]) -> Var {
+        let known = &mut self.code.signatures;
+        let position = known.iter().position(|other| *other == types).unwrap_or(known.len());
+        known.extend((position == known.len()).then_some(types));
+        self.out.int(position as i64)
     }
 
     /// A routine that takes a closure and the remaining arguments, and passes the captures on with them.

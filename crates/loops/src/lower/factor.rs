@@ -151,7 +151,8 @@ impl Lowering<'_> {
     /// Swaps row `step` with the one of `rivals` that `chosen` names, if any. Usually it names none.
     pub(super) fn swap_rows(&mut self, grid: &mut Grid, step: usize, chosen: Var, rivals: &[usize]) {
         if let Some(row) = self.out.value(chosen) {
-            return grid.swap(step, row as usize);
+            let row = (row as usize).min(grid.len() - 1);
+            return grid.swap(step, row);
         }
         let moving: Vec<usize> = std::iter::once(step).chain(rivals.iter().copied()).collect();
         let columns: Vec<usize> = (0..grid[step].len())

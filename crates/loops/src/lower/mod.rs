@@ -134,6 +134,7 @@ impl<'a> Lowering<'a> {
         let held = match &instr.op {
             Op::If | Op::Recording => return self.branch(instr),
             Op::Tape(op) => return self.tape(*op, instr),
+            Op::Memory(_) => return self.memory(instr),
             Op::For | Op::Loop if self.repeat_widely(instr) => return,
             Op::For | Op::Loop => return self.repeat(instr),
             Op::Call(_) | Op::CallClosure => return self.call(instr, false),

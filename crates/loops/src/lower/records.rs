@@ -3,7 +3,7 @@
 use super::{Held, Lowering};
 use crate::code::{Address, Arena, Expr, Home, Stmt, Task, Var, VarKind};
 use crate::pull::View;
-use ir::ops::Tape;
+use ir::ops::{Memory, Primitive, Tape};
 use ir::{Comparison, Element, Instr, Value};
 use runtime::{Array, Storage};
 
@@ -11,8 +11,8 @@ pub(super) const WORD: usize = 8;
 
 impl Lowering<'_> {
     /// Where each value lies in a record, and the record's size.
-    pub(super) fn record_layout(&self, values: &[Value]) -> (Vec<usize>, usize) {
-        let mut bytes = WORD;
+    pub(super) fn record_layout(&self, header: usize, values: &[Value]) -> (Vec<usize>, usize) {
+        let mut bytes = header * WORD;
         let offsets = values.iter().map(|&value| {
             let offset = bytes;
             bytes += self.ty(value).bytes().next_multiple_of(WORD);
@@ -21,17 +21,41 @@ impl Lowering<'_> {
         (offsets.collect(), bytes)
     }
 
-    pub(super) fn record(&mut self, arena: Arena, link: Var, values: &[Value], element: Element) -> Held {
-        let (offsets, bytes) = self.record_layout(values);
+    pub(super) fn record(
+        &mut self,
+        arena: Arena,
+        header: &[Var],
+        values: &[Value],
+        element: Element,
+    ) -> Held {
+        let (offsets, bytes) = self.record_layout(header.len(), values);
         let (result, site) = (self.out.var(element, 1, VarKind::Fixed), self.site(Task::Place));
         self.out.push(Stmt::Allocate { result, arena, bytes, site });
         let record = Address::start(self.lent(result, bytes));
-        self.out.push(Stmt::Store(record, link));
+        header
+            .iter()
+            .zip(0..)
+            .for_each(|(&word, at)| self.out.push(Stmt::Store(record.plus(at * WORD), word)));
         for (&value, offset) in values.iter().zip(offsets) {
             let ty = self.ty(value);
             self.write(value, View::dense(record.plus(offset), &ty.shape.sizes(), ty.element));
         }
         Held::scalar(result)
+    }
+
+    pub(super) fn memory(&mut self, instr: &Instr) {
+        self.code.has_memory = true;
+        let home = Home::Output(self.program.main().results.len());
+        let start = Address::start(self.out.buffer(home, Memory::WORDS * WORD, self.span));
+        let (address, mask) = (self.scalar(instr.args[0]), self.out.int(Memory::WORDS as i64 - 1));
+        let address = self.arithmetic(Primitive::BitAnd, address, mask);
+        let at = self.out.stepped(start, address, WORD);
+        if let Some(&word) = instr.args.get(1) {
+            let word = self.scalar(word);
+            return self.out.push(Stmt::Store(at, word));
+        }
+        let word = self.out.fresh(self.ty(instr.result()).element, 1, Expr::Load(at));
+        self.define(instr.result(), Held::scalar(word));
     }
 
     /// A tape points to its newest record, which links to the rest. The empty one is null.
@@ -41,10 +65,10 @@ impl Lowering<'_> {
             return self.define(instr.result(), Held::scalar(empty));
         };
         if op == Tape::Push {
-            let pushed = self.record(Arena::Tapes, tape, &instr.args[1..], Element::Tape);
+            let pushed = self.record(Arena::Tapes, &[tape], &instr.args[1..], Element::Tape);
             return self.define(instr.result(), pushed);
         }
-        let (offsets, bytes) = self.record_layout(&instr.results[1..]);
+        let (offsets, bytes) = self.record_layout(1, &instr.results[1..]);
         let zeros = Array::zeros(Storage::I64, &[bytes / WORD]).expect("untouched zeros take no memory");
         let zeros = Address::start(self.out.buffer(Home::Constant(zeros), bytes, self.span));
         let zeros = self.out.pure(Element::Tape, 1, Expr::AddressOf(zeros));

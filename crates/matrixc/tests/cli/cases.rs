@@ -1,4 +1,5 @@
-//! Runs every file that has an expectation beside it, on both engines, optimized, strict and not.
+//! Runs every file that has an expectation beside it, on both engines, optimized, strict and not,
+//! and again after a round trip through assembly, Prolog and bytecode.
 //!
 //! - `NAME.out` is the exact standard output.
 //! - `NAME.json` holds outputs, to a relative 1e-8.
@@ -27,6 +28,11 @@ fn language() {
 #[test]
 fn bagl() {
     run_folder("tests/cases/bagl");
+}
+
+#[test]
+fn rrvm() {
+    run_folder("tests/cases/rrvm");
 }
 
 #[test]
@@ -69,11 +75,34 @@ fn run_case(case: &str, path: &Path) -> Result<(), String> {
             return Err(format!("{engine} --strict printed\n{}but --no-optimize\n{}", strict.out, plain.out));
         }
     }
+    let (command, options) = arguments.split_at(arguments.find(" --").unwrap_or(arguments.len()));
+    if !command.ends_with(path.file_name().unwrap().to_str().unwrap()) {
+        return Ok(());
+    }
+    let (folder, compiling) = (tempfile::tempdir().unwrap(), options.replace("--json", ""));
+    for (name, flag) in [("p.rr", "--target"), ("p.pl", "--prolog"), ("p.mxb", "")] {
+        let copy = folder.path().join(name);
+        let saving = if flag.is_empty() {
+            format!("build {case} -o {}", copy.display())
+        } else {
+            format!("{case} {flag} {compiling}")
+        };
+        let mut outcome = Outcome::of(&repository(), &saving, "");
+        if outcome.status == Some(0) {
+            if !flag.is_empty() {
+                std::fs::write(&copy, &outcome.out).unwrap();
+            }
+            outcome = Outcome::of(&repository(), &format!("run {} {options}", copy.display()), "");
+        }
+        if !meets(&outcome, kind, &expected, case) {
+            return Err(format!("through {name}: {outcome:?}"));
+        }
+    }
     Ok(())
 }
 
 fn arguments_for(case: &str, path: &Path) -> String {
-    if !["mx", "ml", "bagl"].iter().any(|program| path.extension().unwrap() == *program) {
+    if !["mx", "ml", "bagl", "rr"].iter().any(|program| path.extension().unwrap() == *program) {
         let echo = if case.contains("/vector") { "echo_vector" } else { "echo" };
         return format!("run tests/cases/{echo}.mx --in X={case}");
     }

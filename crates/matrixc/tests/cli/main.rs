@@ -8,6 +8,7 @@ mod export;
 mod format;
 mod graph;
 mod manual;
+mod middle;
 mod reference;
 mod repl;
 mod stages;
@@ -28,6 +29,9 @@ fn repository() -> PathBuf {
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_matrixc"));
     command.current_dir(folder).args(arguments.split_whitespace());
+    if arguments.contains("--pass ") {
+        command.env("MATRIXC_SWIPL", &*middle::SWIPL);
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

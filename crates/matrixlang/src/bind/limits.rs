@@ -10,7 +10,7 @@ use syntax::{Diagnostic, Phase, Span};
 /// never be stored, so only an engine can tell that it does not fit.
 const MAX_ELEMENTS: i64 = 1 << if usize::BITS == 64 { 56 } else { 28 };
 
-pub(super) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
+pub(crate) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
     let inputs = program.inputs.iter().filter_map(|input| Some((input.span, impossible(&input.ty)?)));
     let fault = inputs.chain(program.functions.values().filter_map(first_fault)).next();
     let mut error = match fault {

@@ -7,6 +7,8 @@
 mod limits;
 mod sizes;
 
+pub(crate) use limits::check as check_limits;
+
 use crate::error::Origin;
 use crate::program::no_such;
 use crate::stack::{Deep, with_deep_stack};
@@ -27,6 +29,7 @@ pub struct Bound {
     pub(crate) origin: Origin,
     pub(crate) ir: Deep<ir::Program>,
     pub(crate) interface: Interface,
+    pub(crate) rules: optimize::Rules,
     assumed: Vec<String>,
 }
 
@@ -103,9 +106,22 @@ impl Program {
         substitute_sizes(&mut ir, &sizes);
         let declared = ir.inputs.clone();
         connect_inputs(&mut ir, &orders);
-        limits::check(&ir).map_err(|error| self.origin.error(sizes.annotate(*error)))?;
+        let annotated = |error: Box<Diagnostic>| self.origin.error(sizes.annotate(*error));
+        limits::check(&ir).map_err(annotated)?;
+        if self.extensions.is_foreign {
+            ir::foreign::verify(&ir).map_err(annotated)?;
+            ir::foreign::guard_tapes(&mut ir);
+        }
         optimize::resolve_bounds(&mut ir);
         optimize::derive(&mut ir).map_err(|error| self.origin.error(*error))?;
+        #[cfg(not(target_family = "wasm"))]
+        if !self.extensions.passes.is_empty() {
+            optimize::expose(&mut ir, &self.origin.sources);
+            for pass in &self.extensions.passes {
+                *ir = crate::pass::run(pass, &ir, &self.origin)?;
+            }
+            ir::foreign::guard_tapes(&mut ir);
+        }
         let parameter = |(input, order): (ir::Input, _)| {
             let (dims, declared) = (input.ty.shape.sizes(), input.ty.element);
             // A few numbers cost nothing to convert, and any type should serve for them in a later run.
@@ -121,7 +137,13 @@ impl Program {
         };
         let parameters = declared.into_iter().zip(orders).map(parameter).collect();
         let interface = Interface { parameters, constants: sizes.constants() };
-        Ok(Bound { origin: self.origin.clone(), ir, interface, assumed })
+        Ok(Bound {
+            origin: self.origin.clone(),
+            ir,
+            interface,
+            rules: self.extensions.rules.clone(),
+            assumed,
+        })
     }
 
     /// The dimensions and consts that these inputs, or defaults, give a positive value.

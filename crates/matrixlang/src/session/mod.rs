@@ -143,8 +143,12 @@ impl Session {
             .lower_session(&draft.ast, &origin.sources)
             .map_err(|errors| origin.report(errors))?;
         let resumed = resume::resume(&mut ir, &transcript, draft.entry.file, &self.memories, &self.data);
-        let program =
-            Program { origin: origin.clone(), ir: Deep::new(ir), warnings: origin.report(Vec::new()) };
+        let program = Program {
+            origin: origin.clone(),
+            ir: Deep::new(ir),
+            warnings: origin.report(Vec::new()),
+            extensions: Default::default(),
+        };
         let bound = program.bind(&resumed.inputs)?;
         let before = bound.cost();
         Ok((bound.optimize(&self.options), before, resumed))

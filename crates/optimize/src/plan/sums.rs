@@ -175,5 +175,5 @@ impl Planner<'_, '_> {
 }
 
 fn is_product(node: &Node) -> bool {
-    matches!(node.op, Op::Linear(Linear::Product(_) | Linear::Solve))
+    node.op.is_plain_product() || node.op == Op::Linear(Linear::Solve)
 }

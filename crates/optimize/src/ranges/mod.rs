@@ -22,22 +22,16 @@ use crate::definitions::Effects;
 use crate::report::Log;
 use flow::Evidence;
 use ir::ops::Fact;
-use ir::{Builder, Element, Function, Instr, Op, Program, Range, Region};
+use ir::{Builder, Element, Function, Instr, Op, Program, Range};
 use rustc_hash::FxHashSet;
 use std::mem::take;
-
-fn contains(program: &Program, wanted: impl Fn(&Instr) -> bool) -> bool {
-    let mut found = false;
-    program.functions.values().for_each(|function| function.region.walk(&mut |instr| found |= wanted(instr)));
-    found
-}
 
 /// Makes `lowest`, `highest` and `resolution` constants. This precedes derivatives and every rewrite, so that none can change them.
 pub fn resolve_bounds(program: &mut Program) {
     /// Bounds that are taken of bounds are resolved in turn, so many deep.
     const ROUNDS: usize = 8;
     for round in 1..=ROUNDS {
-        if !contains(program, |instr| matches!(instr.op, Op::Bound(_))) {
+        if !program.contains(|instr| matches!(instr.op, Op::Bound(_))) {
             return;
         }
         if round == 1 {
@@ -73,7 +67,7 @@ pub fn resolve_bounds(program: &mut Program) {
 pub(crate) fn read_as_stored(program: &mut Program, stored: &[Element]) {
     let (inputs, main) = (&mut program.inputs, &mut program.functions[Program::MAIN]);
     let mut builder = Builder::new(take(&mut main.values));
-    rewrite(&mut main.region, &mut builder, &mut |builder, mut instr| {
+    builder.rewrite(&mut main.region, &mut |builder, mut instr| {
         if let Op::Input(position) = instr.op
             && stored[position] != inputs[position].ty.element
         {
@@ -86,22 +80,10 @@ pub(crate) fn read_as_stored(program: &mut Program, stored: &[Element]) {
     main.values = builder.values;
 }
 
-/// Lets `emit` write what stands in place of each instruction.
-fn rewrite(region: &mut Region, builder: &mut Builder, emit: &mut dyn FnMut(&mut Builder, Instr)) {
-    region.walk_regions_mut(0, &mut |region, _| {
-        builder.open();
-        for instr in take(&mut region.body) {
-            builder.span = instr.span;
-            emit(builder, instr);
-        }
-        region.body = builder.take();
-    });
-}
-
 /// The last pass that looks at ranges. With `optimizes` off, it only does what `checks` asks for.
 pub(crate) fn exploit(program: &mut Program, checks: Checks, optimizes: bool, log: &mut Log) {
     let is_trusted = |instr: &Instr| matches!(instr.op, Op::Require(Fact::Bounds | Fact::Resolution, _));
-    let trusts = checks == Checks::TrustBounds && contains(program, is_trusted);
+    let trusts = checks == Checks::TrustBounds && program.contains(is_trusted);
     let mut tables = if optimizes || checks == Checks::Debug {
         Ranges::of_program(program, Evidence::Checks)
     } else {
@@ -146,7 +128,7 @@ pub(crate) fn sweep_orphans(function: &mut Function, effects: &Effects) {
 fn check_inferred(function: &mut Function, ranges: &Ranges) {
     let mut builder = Builder::new(take(&mut function.values));
     let is_main = function.region.params.is_empty();
-    rewrite(&mut function.region, &mut builder, &mut |builder, instr| {
+    builder.rewrite(&mut function.region, &mut |builder, instr| {
         // A check after a call or a branch would keep a tail call from being one.
         let may_be_tail = !is_main && matches!(instr.op, Op::Call(_) | Op::CallClosure | Op::If);
         let results = instr.results.clone();

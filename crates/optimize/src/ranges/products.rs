@@ -2,7 +2,7 @@
 //!
 //! Invariant: a product is touched only if no term or partial sum can be rounded, so every bit is kept.
 
-use super::{Ranges, rewrite};
+use super::Ranges;
 use crate::definitions::Definitions;
 use crate::report::Log;
 use ir::ops::{Arrange, ExactProduct, Fact, Linear, Primitive, Product};
@@ -14,7 +14,7 @@ use std::mem::take;
 pub(super) fn narrow_products(function: &mut Function, ranges: &Ranges, log: &mut Log) {
     let definitions = Definitions::of(&function.region);
     let mut builder = Builder::new(take(&mut function.values));
-    rewrite(&mut function.region, &mut builder, &mut |builder, mut instr| {
+    builder.rewrite(&mut function.region, &mut |builder, mut instr| {
         match (&instr.op, ranges.operands(&instr)) {
             (&Op::Linear(Linear::Product(product)), Some(operands)) => {
                 narrow(builder, &mut instr, product, operands, &definitions, log);

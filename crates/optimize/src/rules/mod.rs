@@ -1,161 +1,171 @@
-//! The rewrite rules of `rules.pl`, and a matcher that applies them from left to right.
+//! Rewrite rules, ours in `rules.pl` and users' in files like it, and a matcher that applies them from left to right.
 
-mod term;
+mod guard;
+mod pattern;
+mod trial;
+
+pub(crate) use guard::Knowledge;
+pub(crate) use pattern::{Bindings, Pattern, subject};
 
 use crate::definitions::Definitions;
-use ir::ops::{Arrange, Linear, Primitive, Reduce, Reduction};
-use ir::{Op, Type, Value, Values};
-use smallvec::SmallVec;
+use guard::Guard;
+use ir::spelling::{Clause, Outcome, Term, read_clauses, refusal};
+use ir::{Element, Instr, Op, Values};
+use pattern::Reading;
 use std::sync::LazyLock;
-use term::Term;
+use syntax::{FileId, Span};
 
-pub(crate) enum Pattern {
-    Variable(&'static str),
-    Number(f64),
-    Apply(Op, Vec<Pattern>),
-}
+const BUILT_IN_TEXT: &str = include_str!("rules.pl");
 
+static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let clauses = read_clauses(BUILT_IN_TEXT, FileId(0)).expect("a test reads the built-in rules");
+    let rules = clauses.iter().flat_map(|clause| Rule::readings(clause).expect("a test reads them"));
+    rules.map(|rule| Rule { name: rule.name.replace('_', " "), ..rule }).collect()
+});
+
+/// One reading of a written rule: on reals, on integers that wrap, or on integers that must fit.
+#[derive(Clone, Debug)]
 pub(crate) struct Rule {
-    pub name: &'static str,
+    pub name: String,
     pub is_exact: bool,
-    op: Op,
-    operands: Vec<Pattern>,
+    pattern: Pattern,
     pub replacement: Pattern,
-    guard: Term,
+    guards: Vec<(Guard, usize)>,
+    variables: Vec<String>,
+    /// Those that it applies to. For a user's rule, it has passed its trials on each.
+    elements: Vec<Element>,
+    span: Span,
 }
 
-pub(crate) type Bindings = SmallVec<[(&'static str, Value); 3]>;
+/// Users' rules, which are tried before the built-in ones.
+#[derive(Clone, Debug, Default)]
+pub struct Rules(Vec<Rule>);
 
-pub(crate) static RULES: LazyLock<Vec<Rule>> =
-    LazyLock::new(|| term::read_facts(include_str!("rules.pl")).into_iter().map(Rule::new).collect());
-
-fn named(name: &str) -> Op {
-    match name {
-        "zeros" => Arrange::Zeros.into(),
-        "ones" => Arrange::Ones.into(),
-        "identity" => Arrange::Identity.into(),
-        "transpose" => Arrange::Transpose.into(),
-        "diagonal" => Arrange::Diagonal.into(),
-        "diagonal_matrix" => Arrange::DiagonalMatrix.into(),
-        "matmul" => Linear::Product(Default::default()).into(),
-        "inv" => Linear::Inverse.into(),
-        "solve" => Linear::Solve.into(),
-        "det" => Linear::Det.into(),
-        "sum" => Reduce { reduction: Reduction::Sum, axis: None }.into(),
-        "select" => Op::Select,
-        _ => Op::Map(
-            *Primitive::ALL.iter().find(|it| it.definition().name == name).expect("a known operation"),
-        ),
-    }
-}
-
-impl Pattern {
-    fn new(term: &Term) -> Pattern {
-        match term {
-            Term::Variable(name) => Pattern::Variable(name),
-            Term::Number(number) => Pattern::Number(*number),
-            Term::Compound(name, operands) => {
-                Pattern::Apply(named(name), operands.iter().map(Pattern::new).collect())
+impl Rules {
+    /// Adds a file's rules, unless one of them changes a type, is wrong on random values, or loops.
+    pub fn add(&mut self, text: &str, file: FileId) -> Outcome<()> {
+        let (mut all, mut samples) = (self.clone(), Vec::new());
+        for clause in read_clauses(text, file)? {
+            let refuse = |message| refusal(clause.span, message);
+            for (rule, sample) in trial::admit(Rule::readings(&clause).map_err(refuse)?).map_err(refuse)? {
+                samples.push((all.0.len(), sample));
+                all.0.push(rule);
             }
         }
-    }
-
-    fn matches(&self, value: Value, definitions: &Definitions, bindings: &mut Bindings) -> bool {
-        match self {
-            Pattern::Variable("_") => true,
-            Pattern::Variable(name) => match bound(bindings, name) {
-                Some(earlier) => definitions.source(earlier) == definitions.source(value),
-                None => {
-                    bindings.push((name, value));
-                    true
-                }
-            },
-            Pattern::Number(number) => definitions.constant(value).is_some_and(|array| {
-                array.dims().is_empty() && array.number(0).to_bits() == number.to_bits()
-            }),
-            Pattern::Apply(Op::Arrange(Arrange::Zeros), _) => definitions.is_zeros(value),
-            Pattern::Apply(Op::Arrange(Arrange::Identity), _) => definitions.is_identity(value),
-            Pattern::Apply(op, operands) => definitions.get(value).is_some_and(|node| {
-                node.op == *op
-                    && operands
-                        .iter()
-                        .zip(&node.args)
-                        .all(|(it, &arg)| it.matches(arg, definitions, bindings))
-            }),
-        }
-    }
-
-    /// The type of this as a replacement. `zeros` and its kin take the type that is `wanted`.
-    fn ty(&self, bindings: &Bindings, values: &Values, wanted: &Type) -> Option<Type> {
-        match self {
-            Pattern::Variable(name) => Some(values[bound(bindings, name)?].clone()),
-            Pattern::Number(_) => Some(Type::scalar(wanted.element)),
-            Pattern::Apply(_, operands) if operands.is_empty() => Some(wanted.clone()),
-            Pattern::Apply(op, operands) => {
-                let types: Option<Vec<Type>> =
-                    operands.iter().map(|it| it.ty(bindings, values, wanted)).collect();
-                op.result_type(&types?.iter().collect::<Vec<_>>())
+        for (position, sample) in samples {
+            if let Some(name) = trial::looping_rule(&all, sample) {
+                let rule = all
+                    .0
+                    .iter()
+                    .find(|rule| rule.name == name && rule.span.file == file)
+                    .unwrap_or(&all.0[position]);
+                return Err(refusal(
+                    rule.span,
+                    format!("the rule '{}' loops: what it gives is rewritten again and again", rule.name),
+                ));
             }
         }
+        *self = all;
+        Ok(())
     }
 
-    /// The replacement as a user would write it.
-    pub fn spell(&self, variable: &dyn Fn(&str) -> String) -> String {
-        match self {
-            Pattern::Variable(name) => variable(name),
-            Pattern::Number(number) => number.to_string(),
-            Pattern::Apply(op, operands) => {
-                let operands = operands.iter().map(|it| it.spell(variable)).collect::<Vec<_>>().join(", ");
-                match op {
-                    _ if operands.is_empty() => op.name(),
-                    Op::Map(Primitive::Negate) => format!("-{operands}"),
-                    Op::Arrange(Arrange::Diagonal | Arrange::DiagonalMatrix) => format!("diag({operands})"),
-                    _ => format!("{}({operands})", op.name()),
-                }
-            }
-        }
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rule> {
+        self.0.iter().chain(&*BUILT_IN)
     }
-}
-
-pub(crate) fn bound(bindings: &Bindings, name: &str) -> Option<Value> {
-    bindings.iter().find(|(bound, _)| *bound == name).map(|&(_, value)| value)
 }
 
 impl Rule {
-    fn new(fact: Term) -> Rule {
-        let Term::Compound("rule", parts) = fact else { panic!("{fact:?} is not a rule") };
-        let [Term::Compound(name, _), Term::Compound(rounding, _), pattern, replacement, guard] = &parts[..]
+    fn readings(clause: &Clause) -> Result<Vec<Rule>, String> {
+        let (Some(("rule", [name, rounding, pattern, replacement, guard])), []) =
+            (clause.head.parts(), &clause.body[..])
         else {
-            panic!("{parts:?} are not the parts of a rule")
+            return Err(clause.head.is_not("a fact rule(Name, Rounding, Pattern, Replacement, Guard)"));
         };
-        let Pattern::Apply(op, operands) = Pattern::new(pattern) else {
-            panic!("{name} starts with no operation")
+        let is_exact = match rounding.name() {
+            Ok(word @ ("exact" | "rounding")) => word == "exact",
+            _ => return Err(rounding.is_not("exact or rounding")),
         };
-        let (replacement, guard) = (Pattern::new(replacement), guard.clone());
-        Rule { name, is_exact: *rounding == "exact", op, operands, replacement, guard }
+        let name = name.name()?;
+        let read = |reading: Reading, pattern: &Term| {
+            let mut variables = Vec::new();
+            let pattern = Pattern::read(pattern, reading, &mut variables)?;
+            let bound = variables.len();
+            let replacement = Pattern::read(replacement, reading, &mut variables)?;
+            if let Some(free) = variables.get(bound) {
+                return Err(format!("the pattern does not bind {free}"));
+            } else if !matches!(&pattern, Pattern::Apply(_, operands) if !operands.is_empty()) {
+                return Err("a pattern starts with an operation that has operands".into());
+            }
+            let (guards, elements) = (guard::read(guard, &variables)?, reading.elements());
+            Ok(Rule {
+                name: name.into(),
+                is_exact,
+                pattern,
+                replacement,
+                guards,
+                variables,
+                elements,
+                span: clause.span,
+            })
+        };
+        let readings = Reading::ALL.map(|reading| read(reading, pattern));
+        let mut rules: Vec<Rule> = readings.iter().flatten().cloned().collect();
+        rules.dedup_by(|a, b| (&a.pattern, &a.elements) == (&b.pattern, &b.elements));
+        match readings {
+            [Err(fault), ..] if rules.is_empty() => Err(format!("in the rule '{name}', {fault}")),
+            _ => Ok(rules),
+        }
     }
 
-    pub fn try_on(&self, instr: &ir::Instr, values: &Values, definitions: &Definitions) -> Option<Bindings> {
+    /// Whether a guard asks for more than types.
+    pub fn needs_knowledge(&self) -> bool {
+        self.guards.iter().any(|(guard, _)| guard.needs_knowledge())
+    }
+
+    pub fn try_on(
+        &self,
+        instr: &Instr,
+        values: &Values,
+        definitions: &Definitions,
+        known: &Knowledge,
+    ) -> Option<Bindings> {
+        let Pattern::Apply(op, operands) = &self.pattern else { return None };
+        if *op != instr.op {
+            return None;
+        }
+        let (element, wanted) = (values[subject(instr)].element, &values[instr.result()]);
         let mut bindings = Bindings::new();
-        let fits = self.op == instr.op
+        let fits = self.elements.contains(&element)
+            && operands.iter().zip(&instr.args).all(|(it, &arg)| it.matches(arg, definitions, &mut bindings))
+            && self.guards.iter().all(|&(guard, variable)| guard.holds(bindings[variable], values, known))
             && self
-                .operands
-                .iter()
-                .zip(&instr.args)
-                .all(|(it, &arg)| it.matches(arg, definitions, &mut bindings))
-            && self.guard_holds(&bindings, values)
-            && self.replacement.ty(&bindings, values, &values[instr.result()]).as_ref()
-                == Some(&values[instr.result()]);
+                .replacement
+                .replacement_type(&|variable| values[bindings[variable]].clone(), element, wanted)
+                .as_ref()
+                == Some(wanted);
         fits.then_some(bindings)
     }
+}
 
-    fn guard_holds(&self, bindings: &Bindings, values: &Values) -> bool {
-        let Term::Compound(test, subjects) = &self.guard else { return false };
-        let [Term::Variable(subject)] = subjects[..] else { return *test == "true" };
-        bound(bindings, subject).is_some_and(|value| match *test {
-            "real" => values[value].element.is_real(),
-            "integer" => values[value].element.is_integer(),
-            _ => false,
-        })
+/// Whether the operation is one that a rule may name.
+fn is_admitted(op: &Op) -> bool {
+    use ir::ops::{Arrange::*, Linear::*};
+    matches!(op, Op::Map(_) | Op::Compare(_) | Op::Select | Op::Reduce(_) | Op::Order(..))
+        || matches!(
+            op,
+            Op::Arrange(Zeros | Ones | Identity | Transpose | Diagonal | DiagonalMatrix | Tril | Triu)
+        )
+        || matches!(op, Op::Linear(Product(_) | Inverse | Solve | Logdet | Det | Lstsq | Expm))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_rules_pass_the_trials_of_a_users() {
+        let mut rules = Rules::default();
+        rules.add(BUILT_IN_TEXT, FileId(0)).unwrap();
+        assert!(rules.0.len() > 30);
     }
 }

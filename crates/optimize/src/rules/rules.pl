@@ -16,12 +16,11 @@ rule(abs_twice,              exact,    abs(abs(X)),                   abs(X),   
 rule(times_one,              exact,    mul(X, 1),                     X,                  true).
 rule(one_times,              exact,    mul(1, X),                     X,                  true).
 rule(scale_by_one,           exact,    scale(1, A),                   A,                  true).
-rule(divide_by_one,          exact,    divide(X, 1),                  X,                  true).
+rule(divide_by_one,          exact,    div(X, 1),                     X,                  true).
 rule(first_power,            exact,    pow(X, 1),                     X,                  true).
 rule(subtract_zero,          exact,    sub(X, 0),                     X,                  true).
 rule(add_integer_zero,       exact,    add(X, 0),                     X,                  integer(X)).
 rule(integer_zero_plus,      exact,    add(0, X),                     X,                  integer(X)).
-rule(wrapping_subtract_zero, exact,    wrapping_sub(X, 0),            X,                  true).
 rule(same_choices,           exact,    select(_, X, X),               X,                  true).
 
 rule(times_identity,         rounding, matmul(A, identity),           A,                  true).
