@@ -19,6 +19,8 @@ elif command -v apt-get >/dev/null; then
     printf '#!/bin/sh\nSWI_HOME_DIR="%s" LD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
         "$home" "$libraries" "$(find "$home/bin" -name swipl)" >swipl.new
     chmod +x swipl.new
+    # The package leaves this to its installation, and nothing autoloads without it.
+    ./swipl.new -q -g 'make_library_index(swi(library))' -t halt
     mv swipl.new swipl
 else
     micromamba create -y -p "$folder/root" -c conda-forge swi-prolog
