@@ -151,16 +151,15 @@ impl Pass<'_> {
     }
 
     fn block(&mut self, block: BlockId) -> Option<()> {
-        let older = std::mem::take(&mut self.unloaded);
-        self.out.routine.blocks[block].clone().iter().try_for_each(|stmt| self.statement(stmt))?;
-        self.unloaded = older;
-        Some(())
+        self.out.routine.blocks[block].clone().iter().try_for_each(|stmt| self.statement(stmt))
     }
 
+    /// What is loaded inside a block is not visible after it, so the older loads come first.
     fn nested(&mut self, is_barrier: bool, write: impl FnOnce(&mut Self) -> Option<()>) -> Option<BlockId> {
         std::mem::take(&mut self.unloaded).into_iter().for_each(|var| _ = self.spread(var));
         self.out.open(is_barrier);
         write(self)?;
+        self.unloaded.clear();
         Some(self.out.close())
     }
 

@@ -93,6 +93,12 @@ fn builds_in_lockstep_agree() {
         }
         output a = build(N, fn(i) => if i > 0 && i < N - 1 then x[i - 1] - x[i + 1] else x[i]);
         output b = build(N, fn(i) => if x[i] > 0 then log(x[i]) else x[mod(i + 3, N)]);
+        fn nested(scalar<REAL> first, scalar<REAL> second) {
+            let total = REAL(0);
+            if first > 0 { if passes > 9 { total = second * 2; } }
+            return total + second;
+        }
+        output s = build(N, fn(i) => nested(x[i], long[i]));
         output c = build(N, fn(i) => settle(x[i]));
         output d = build(N, fn(i) => halvings(x[i]));
         output e = build(N, fn(i) => turned(A[i, :]));
