@@ -31,7 +31,11 @@ fn what_is_not_taken_contributes_nothing() {
             "let d = {1, inf - inf}; output y = grad(fn(w) => sum(where(isnan(d), 0, (w * d) .^ 2)))(3);",
             &[6.0],
         ),
-        ("output y = jacobian(fn(p) => {sqrt(p[0]), p[1]})({0, 1});", &[f64::INFINITY, 0.0, 0.0, 1.0]),
+        ("output y = jvp(fn(p) => {sqrt(p[0]), p[1]}, {0, 1}, {0, 1})[1];", &[0.0, 1.0]),
+        ("output y = grad(fn(v) => sum(sqrt(max(v, 0))))({-1, 0, 4});", &[0.0, 0.0, 0.25]),
+        ("output y = jvp(fn(v) => sqrt(max(v, 0)), {-1, 0, 4}, ones(3))[1];", &[0.0, 0.0, 0.25]),
+        ("output y = grad(norm)(zeros(2));", &[0.0, 0.0]),
+        ("output y = isnan(grad(sqrt)(inf - inf));", &[1.0]),
         (
             "output y = {grad(abs)(0), grad(relu)(0), grad(sign)(0), grad(fn(x) => hypot(x, 0))(0)};",
             &[0.0; 4],
@@ -135,6 +139,67 @@ fn the_adjoint_of_one_element_takes_constant_time() {
 }
 
 #[test]
+fn degeneracy_up_to_rounding_is_an_error() {
+    let start = "let (B, Q) = (normal(1, 5, 2), qr(normal(2, 3, 3))[0]); let T = B * normal(3, 2, 3);
+                 let S = Q * diag({0.3, 0.3, 0.7}) * Q';
+                 let H = hcat(B[:, 0], B[:, 0] + 1e-7 * B[:, 1], B[:, 1]);";
+    for (function, point, fragment) in [
+        ("lstsq(A, ones(5))", "T", "rank is not full"),
+        ("lstsq(A, ones(3))", "T'", "rank is not full"),
+        ("f64(lstsq(f32(A), ones(5)))", "T", "rank is not full"),
+        ("qr(A)[0]", "T", "rank is not full"),
+        ("qr(A)[1]", "T'", "rank is not full"),
+        // No entry on the diagonal of this R is near the rounding error.
+        ("qr(A)[0]", "H", "rank is not full"),
+        ("eigh(A)[1]", "S", "repeated eigenvalue"),
+        ("svd(A)[0]", "S", "repeated or zero singular value"),
+        ("svd(A)[0]", "T", "repeated or zero singular value"),
+    ] {
+        for derivative in ["grad(f)(X)", "jvp(f, X, cos(9 * X))[1]"] {
+            let text =
+                format!("{start} let X = {point}; fn f(A) = sum(exp({function})); output y = {derivative};");
+            for outcome in runs(&text, &Inputs::new()) {
+                let message = outcome.err().unwrap_or_default();
+                assert!(message.contains(fragment), "{text}\n{message}");
+            }
+        }
+    }
+}
+
+#[test]
+fn full_rank_does_not_depend_on_units() {
+    gives(&[
+        (
+            "output y = grad(fn(s) => lstsq({{1e100, 0}, {0, s * 1e-100}, {0, 0}}, {1, 1e-100, 1})[1])(2);",
+            &[-0.25],
+        ),
+        ("output y = grad(fn(s) => abs(qr({{s, 1}, {0, 2e-14}})[1][0, 0]))(1);", &[1.0]),
+    ]);
+}
+
+#[test]
+fn a_derivative_that_nothing_uses_cannot_fail() {
+    gives(&[
+        ("output y = value_and_grad(sqrt)(0)[0];", &[0.0]),
+        ("output y = grad(fn(a, b) => sqrt(a) + b)(0, 1)[1];", &[1.0]),
+        ("output y = value_and_grad(fn(A) => sum(lstsq(A, {1, 2, 3})))(ones(3, 2))[0];", &[2.0]),
+        ("output y = value_and_grad(fn(A) => sum(lstsq(A, {1, 2})))(zeros(2, 3))[0];", &[0.0]),
+    ]);
+}
+
+#[test]
+fn the_adjoint_of_cumsum_is_as_accurate_as_cumsum() {
+    gives(&[
+        ("output y = vjp(fn(v) => cumsum(v), zeros(3), {-1e17, 1, 1e17})[1];", &[1.0, 1e17, 1e17]),
+        (
+            "output y = vjp(fn(v) => cumsum(v), zeros(3), {1, inf, 1})[1];",
+            &[f64::INFINITY, f64::INFINITY, 1.0],
+        ),
+        ("output y = f64(grad(fn(v) => sum(cumsum(v')))(f32({1, 2, 3})));", &[3.0, 2.0, 1.0]),
+    ]);
+}
+
+#[test]
 fn a_function_prints_once() {
     let text =
         "fn noisy(scalar x, int n) { print(\"at\", n); return if n == 0 then x else x * noisy(x, n - 1); }
@@ -163,7 +228,21 @@ fn what_has_no_derivative_is_an_error_with_a_place() {
             "output y = grad(fn(A) => eigh(A)[1][0, 0] ^ 2 + eigh(A)[1][1, 0])(identity(2));",
             "repeated eigenvalue",
         ),
-        ("output y = grad(fn(A) => sum(lstsq(A, {1, 2, 3})))(ones(3, 2));", "singular"),
+        ("output y = grad(fn(A) => sum(lstsq(A, {1, 2, 3})))(ones(3, 2));", "rank is not full"),
+        ("output y = grad(fn(A) => sum(qr(A)[0]))(zeros(3, 2));", "rank is not full"),
+        ("output y = grad(sqrt)(0);", "no finite derivative"),
+        ("output y = grad(fn(x) => sqrt(x * x))(0);", "no finite derivative"),
+        ("output y = jvp(asin, 1, 1)[1];", "no finite derivative"),
+        ("output y = grad(acos)(-1);", "no finite derivative"),
+        ("output y = grad(fn(x) => x ^ 0.3)(0);", "no finite derivative"),
+        ("output y = grad(fn(p) => (-2) ^ p)(2);", "no finite derivative"),
+        ("output y = grad(fn(x) => atan2(x, 0))(0);", "no finite derivative"),
+        ("output y = hessian(fn(x) => x ^ 1.5)(0);", "no finite derivative"),
+        ("output y = jacobian(fn(p) => {sqrt(p[0]), p[1]})({0, 1});", "no finite derivative"),
+        (
+            "fn f(scalar x, int n) -> scalar = if n == 0 then sqrt(x) else 2 * f(x, n - 1); output y = grad(fn(x) => f(x, 3))(0);",
+            "no finite derivative",
+        ),
         (
             "fn d(scalar x, int n) -> scalar = if n == 0 then sin(x) else grad(fn(z) => d(z, n - 1))(x); output y = d(1, 2);",
             "inside its own derivative",

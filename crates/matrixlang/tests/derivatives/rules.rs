@@ -65,7 +65,8 @@ fn reductions() {
 fn products_and_solves() {
     check(&["T * W", "T * a", "a' * W", "a * b'", "a' * b", "a' * A * a", "A \\ a", "A \\ W", "inv(A)"]);
     check(&["det(A)", "logdet(A)", "expm(A / 3)", "A ^ 0 + A ^ 1 + A ^ 2", "(A / 2) ^ 5 + A ^ -3"]);
-    check(&["(A / 2) ^ int(floor(8 * s))", "inv(s)"]);
+    check(&["(A / 2) ^ int(floor(8 * s))", "inv(s)", "A + s * identity(3)", "identity(3) .* t"]);
+    check(&["build(2, fn(i) => if s > t then lstsq(T .+ i, x[0..4]) else a)"]);
     check(&["lstsq(T, x[0..4])", "lstsq(W, A)", "lstsq(A, b)", "lstsq({{1, 2}, {3, 5}, {1, 0}}, a)"]);
 }
 

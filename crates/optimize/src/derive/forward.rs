@@ -142,7 +142,7 @@ impl Forward<'_, '_> {
     fn operation(&mut self, instr: Instr, wanted: &[bool]) -> Outcome<()> {
         let given: Vec<Change> = instr.args.iter().map(|&arg| self.change(arg)).collect();
         let out = &mut self.deriver.out;
-        out.push(instr.clone());
+        out.push_varied(instr.clone(), &given);
         if given.iter().any(Option::is_some) {
             out.zeros = self.activity.zeros(&instr.args);
             let changes = instr.results.iter().zip(out.changes(&instr, &given, wanted)?);

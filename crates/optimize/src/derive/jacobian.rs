@@ -21,7 +21,7 @@ struct Task<'a> {
 }
 
 impl Deriver<'_> {
-    /// Returns values like `results`.
+    /// Returns the region's values, then values like `results`.
     pub(super) fn jacobian(
         &mut self,
         region: Region,
@@ -51,7 +51,7 @@ impl Deriver<'_> {
             let block = if mode == Mode::Forward { blocks[input][output] } else { blocks[output][input] };
             self.out.reshaped(block, &self.out.shape(like).clone())
         };
-        Ok(results.iter().enumerate().map(block).collect())
+        Ok(once.exit.values.iter().copied().chain(results.iter().enumerate().map(block)).collect())
     }
 
     /// The derivative of each part that is read, where one part is seeded.

@@ -4,9 +4,10 @@
 //! and reuses the factorization that the value made.
 
 use super::activity::Zeros;
+use super::existence::epsilon;
 use super::writer::{Change, Writer};
 use ir::ops::{Arrange, Calculus, Linear, Primitive, Reduce, Reduction};
-use ir::{Comparison, Element, Instr, Op, Shape, Value};
+use ir::{Comparison, Instr, Op, Shape, Value};
 
 const REPEATED_EIGENVALUE: &str = "the eigenvectors of a repeated eigenvalue have no derivative";
 const REPEATED_SINGULAR_VALUE: &str =
@@ -159,14 +160,44 @@ impl Writer {
         total
     }
 
-    /// The solves fail where the rank is not full, and there the solution jumps.
+    pub fn factors(&mut self, op: Linear, matrix: Value) -> Vec<Value> {
+        let types = op.result_types(&[self.ty(matrix)]).expect("it is a matrix");
+        self.emit(op.into(), &[matrix], &types, Vec::new()).to_vec()
+    }
+
+    /// Emits an instruction whose operands have these changes. `lstsq` keeps its factors to itself, so it is written
+    /// with a QR factorization that its rule then reads.
+    pub fn push_varied(&mut self, instr: Instr, given: &[Change]) {
+        if instr.op != Linear::Lstsq.into() || given[0].is_none() {
+            return self.push(instr);
+        }
+        let (a, side, (rows, columns)) =
+            (instr.args[0], instr.args[1], self.shape(instr.args[0]).matrix_sizes());
+        let tall = self.transpose_if(rows < columns, a);
+        let factors = self.factors(Linear::Qr, tall);
+        let (q, r, is_clear) = (factors[0], factors[1], self.is_clearly_regular(factors[1]));
+        self.factored = Some([q, r, is_clear]);
+        let by_factors = |this: &mut Self| {
+            if rows < columns {
+                let lower = this.transposed(r);
+                let coordinates = this.solve(lower, side);
+                this.product(q, coordinates)
+            } else {
+                let coordinates = this.projected(q, side);
+                this.solve(r, coordinates)
+            }
+        };
+        let solution = self.branch(is_clear, by_factors, |this| this.apply(Linear::Lstsq, &[a, side]));
+        self.define(&instr.results, &[solution]);
+    }
+
+    /// Where the rank is not full, the solution jumps.
     fn least_squares_change(&mut self, instr: &Instr, change: Value, given: &[Change]) -> Change {
         let (a, x, (rows, columns)) =
             (instr.args[0], instr.result(), self.shape(instr.args[0]).matrix_sizes());
-        let tall = self.transpose_if(rows < columns, a);
-        let types = Linear::Qr.result_types(&[self.ty(tall)]).expect("it is a matrix");
-        let factors = self.emit(Linear::Qr.into(), &[tall], &types, Vec::new());
-        let (q, r, imbalance) = (factors[0], factors[1], self.imbalance(x, given)?);
+        let [q, r, is_clear] = self.factored.take().expect("`push_varied` wrote the value");
+        let r = self.of_full_rank(r, is_clear, if rows < columns { a } else { r });
+        let imbalance = self.imbalance(x, given)?;
         let lower = self.transposed(r);
         Some(if rows < columns {
             let coordinates = self.projected(q, x);
@@ -213,6 +244,8 @@ impl Writer {
     fn qr_changes(&mut self, q: Value, r: Value, change: Value) -> Vec<Change> {
         let thin = self.shape(q).matrix_sizes().1;
         let square = self.block(r, 0, 0, Shape::of_sizes(&[thin, thin]));
+        let is_clear = self.is_clearly_regular(square);
+        let square = self.of_full_rank(square, is_clear, square);
         let leading = self.block(change, 0, 0, self.shape(q).clone());
         let relative = self.solve_right(leading, square);
         let inside = self.projected(q, relative);
@@ -233,8 +266,7 @@ impl Writer {
 
     /// `1 / gaps`, but infinite where a gap is lost in the rounding of the spectrum.
     fn reciprocals(&mut self, gaps: Value, spectrum: Value) -> Value {
-        let is_single = self.ty(gaps).element == Element::F32;
-        let epsilon = if is_single { f64::from(f32::EPSILON) } else { f64::EPSILON };
+        let epsilon = epsilon(self.ty(gaps));
         let noise = self.number_like(gaps, 4.0 * epsilon * self.shape(spectrum).elements() as f64);
         let largest = self.largest_magnitude(spectrum);
         let (noise, sizes) =

@@ -14,6 +14,7 @@ mod checkpoints;
 mod choice;
 mod closures;
 mod copies;
+mod existence;
 mod exits;
 mod forward;
 mod jacobian;
@@ -71,7 +72,14 @@ pub fn derive(program: &mut Program) -> Result<(), Box<Diagnostic>> {
     let effects = Effects::of(program);
     for (id, function) in &mut program.functions {
         if let State::Changed(first_new) = states[id] {
-            sweep(function, &effects, &|instr| instr.id >= first_new);
+            // Inlining passes a derivative on through copies, which are no use of it.
+            let mut copies = FxHashSet::default();
+            function.region.walk(&mut |instr| {
+                if instr.op == Op::Copy && function.values.name(instr.result()).is_none() {
+                    copies.insert(instr.id);
+                }
+            });
+            sweep(function, &effects, &|instr| instr.id >= first_new || copies.contains(&instr.id));
         }
         finish(function);
     }
@@ -148,13 +156,17 @@ impl Deriver<'_> {
     fn expand_within(&mut self, region: &mut Region) -> Outcome<()> {
         self.out.open();
         for mut instr in take(&mut region.body) {
+            let is_nested = self.out.is_transformed;
+            self.out.is_transformed |= is_derivative(&instr);
             instr.regions.iter_mut().try_for_each(|region| self.expand_within(region))?;
             if is_derivative(&instr) {
+                self.out.is_transformed = is_nested || instr.op == Calculus::Jacobian.into();
                 self.expand(instr)?;
             } else {
                 self.out.learn(&instr);
                 self.out.push(instr);
             }
+            self.out.is_transformed = is_nested;
         }
         region.body = self.out.take();
         Ok(())
@@ -168,15 +180,18 @@ impl Deriver<'_> {
         let (point, seeds) = instr.args.split_at(region.params.len());
         let is_plain = |seed: &Value| self.out.constant(*seed).is_some_and(|number| number != 0.0);
         let zeros = if seeds.iter().all(is_plain) { Zeros::Incidental } else { Zeros::Unread };
-        let seeds: Vec<_> = seeds.iter().copied().map(Some).collect();
-        self.out.span = instr.span;
-        let values = match instr.op {
+        let (changes, count) = (Vec::from_iter(seeds.iter().copied().map(Some)), region.exit.values.len());
+        (self.out.span, self.out.may_be_vertical) = (instr.span, false);
+        self.note_called_tangents(&region);
+        let mut values = match instr.op {
             Op::Calculus(Calculus::Jacobian) => self.jacobian(region, point, &instr.results)?,
-            Op::Calculus(Calculus::Jvp) => self.jvp(region, point, &seeds, zeros)?,
-            _ => self.vjp(region, point, &seeds, zeros)?,
+            Op::Calculus(Calculus::Jvp) => self.jvp(region, point, &changes, zeros)?,
+            _ => self.vjp(region, point, &changes, zeros)?,
         };
         self.out.span = instr.span;
-        self.out.define(&instr.results, &values);
+        let (plain, derivatives) = values.split_at_mut(count);
+        self.out.require_finite(derivatives, &[&*plain, seeds].concat());
+        self.out.define(&instr.results, &values[values.len() - instr.results.len()..]);
         self.out.forget_arrays();
         Ok(())
     }
@@ -216,11 +231,15 @@ fn finish(function: &mut Function) {
                     instr.op = Op::Select;
                 }
                 Op::Calculus(Calculus::Exists(message)) => {
-                    let gaps = out.binary(Primitive::Subtract, instr.args[0], instr.args[0]);
-                    let total = out.sum(gaps, None);
-                    let is_finite = out.compare_with(Comparison::Equal, total, 0.0);
-                    out.effect(Op::Check(Trap::Message(message.into())), &[is_finite]);
+                    let is_condition = out.ty(instr.args[0]).element == Element::Bool;
+                    let exists = if is_condition { instr.args[0] } else { out.all_finite(&instr.args) };
+                    out.effect(Op::Check(Trap::Message(message.into())), &[exists]);
                     instr.op = Op::Copy;
+                }
+                Op::Select
+                    if instr.args[1] == instr.args[2] && out.ty(instr.args[1]) == out.ty(instr.result()) =>
+                {
+                    (instr.op, instr.args) = (Op::Copy, instr.args[2..].into());
                 }
                 Op::Calculus(Calculus::InDomain(primitive)) => {
                     let lowest = primitive.definition().lowest_argument.expect("it has a domain");

@@ -132,7 +132,13 @@ impl<'a, 'b> Reverse<'a, 'b> {
                 let owner = |&arg: &Value| self.activity.is_active(arg).then(|| self.activity.source(arg));
                 let owners: Vec<_> = instr.args.iter().map(owner).collect();
                 self.deriver.out.zeros = self.activity.zeros(&instr.results);
-                pull_back(&mut self.deriver.out, &mut self.adjoints, &instr, &owners, &weights)?;
+                let out = &mut self.deriver.out;
+                out.open();
+                out.push_varied(instr.clone(), &owners);
+                let forward = out.take();
+                self.frequencies.note(&forward);
+                pull_back(out, &mut self.adjoints, &instr, &owners, &weights)?;
+                return Ok(forward);
             }
         }
         Ok(vec![instr])

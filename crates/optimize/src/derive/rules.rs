@@ -63,6 +63,7 @@ impl Writer {
     }
 
     fn mapped(&mut self, primitive: Primitive, instr: &Instr, given: &[Change]) -> Change {
+        self.note_tangent(instr, given);
         let mut total = None;
         let is_polynomial = primitive == Primitive::Power
             && given[1].is_none()

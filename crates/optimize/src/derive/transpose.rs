@@ -142,6 +142,11 @@ impl Writer {
         let mut replaced = args.to_vec();
         replaced[position] = weight;
         let share = match &step.op {
+            Op::Map(Primitive::Scale) | Op::Calculus(Calculus::Weigh)
+                if ty.is_scalar() && self.is_identity(args[1]) =>
+            {
+                self.apply(Arrange::Diagonal, &[weight])
+            }
             Op::Map(Primitive::Add) => weight,
             Op::Map(Primitive::Subtract) if position == 0 => weight,
             Op::Map(Primitive::Subtract) => self.each(Primitive::Negate, &[weight]),
@@ -157,6 +162,9 @@ impl Writer {
             Op::Arrange(op) => self.unarranged(*op, step, position, weight),
             Op::Index(op) => return self.overwritten_share(op, step, position, weight),
             Op::Reduce(reduce) => self.spread(weight, reduce.axis, &ty.shape),
+            Op::Order(Ordering::Cumsum, _) if ty.shape.rank() == 1 && !self.is_transformed => {
+                self.sums_from_end(weight)
+            }
             &Op::Order(Ordering::Cumsum, axis) => {
                 let length = ty.shape.dims[axis].bound();
                 let range = [self.index(0), self.index(length)];
@@ -178,6 +186,30 @@ impl Writer {
         };
         // A scalar operand of an element-wise step met every element.
         Some(if ty.is_scalar() { self.sum(share, None) } else { share })
+    }
+
+    /// The running sums of a vector, backward. Like `cumsum`, it carries the rounding errors along in f64.
+    fn sums_from_end(&mut self, vector: Value) -> Value {
+        use Primitive::{Add, Subtract};
+        let (ty, zero) = (self.ty(vector).clone(), self.number(Element::F64, 0.0));
+        let range = [self.index(0), self.index(ty.shape.elements())];
+        let starts = [self.zero(ty.clone()), zero, zero];
+        let (pass, carried) = self.begin_for(&starts);
+        let (index, before) = (self.mirrored(pass, range[0], range[1]), carried[1]);
+        let term = self.part_at(vector, 0, &[index], Shape::scalar());
+        let term = self.convert(term, Element::F64);
+        let total = self.binary(Add, before, term);
+        let added = self.binary(Subtract, total, before);
+        let kept = self.binary(Subtract, total, added);
+        let losses = [self.binary(Subtract, before, kept), self.binary(Subtract, term, added)];
+        let lost = self.apply(Add, &losses);
+        let error = self.binary(Add, carried[2], lost);
+        let is_number = self.apply(Op::Compare(Comparison::Equal), &[error, error]);
+        let correction = self.only_where(is_number, error);
+        let sum = self.binary(Add, total, correction);
+        let sum = self.convert(sum, ty.element);
+        let next = vec![self.with_part_at(carried[0], 0, index, sum), total, error];
+        self.end_for(range, &starts, (pass, carried), next)[0]
     }
 
     fn unarranged(&mut self, op: Arrange, step: &Instr, position: usize, weight: Value) -> Value {

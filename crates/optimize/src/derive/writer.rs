@@ -10,7 +10,7 @@ use ir::ops::{
 };
 use ir::{Builder, Dim, Element, ExitKind, Instr, Op, Range, Shape, Type, Value, Values};
 use runtime::Array;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Deref, DerefMut};
 
 /// A derivative, unless it is known to be zero.
@@ -24,6 +24,13 @@ pub(super) struct Writer {
     builder: Builder,
     /// Of the derivative that the rule being written is applied to.
     pub zeros: Zeros,
+    /// Whether the derivative being written has met a slope like that of `sqrt`.
+    pub may_be_vertical: bool,
+    /// Whether the code being written will be batched or differentiated, which a loop would hinder.
+    pub is_transformed: bool,
+    /// Of the `lstsq` whose rule comes next: Q, R, and whether R is clearly regular.
+    pub factored: Option<[Value; 3]>,
+    identities: FxHashSet<Value>,
     constants: FxHashMap<Value, Array>,
     ranges: FxHashMap<Value, Range>,
     repeated: FxHashMap<Value, Value>,
@@ -53,8 +60,12 @@ impl Writer {
         self.builder.values
     }
 
-    /// Notes the instruction's result if it is a scalar constant, or if arithmetic gives it a range.
+    /// Notes the instruction's result if it is a scalar constant or an identity, or if arithmetic gives it a range.
     pub fn learn(&mut self, instr: &Instr) {
+        let is_kept = matches!(instr.op, Op::Copy | Op::Convert) && self.is_identity(instr.args[0]);
+        if is_kept || instr.op == Arrange::Identity.into() {
+            self.identities.insert(instr.result());
+        }
         let range = match (&instr.op, &instr.args[..]) {
             (Op::Copy, &[arg]) => Some(self.range(arg)),
             (Op::Map(primitive), args) if self.ty(args[0]).element.is_real() => {
@@ -92,6 +103,10 @@ impl Writer {
 
     pub fn constant(&self, value: Value) -> Option<f64> {
         self.constants.get(&value).map(|constant| constant.number(0))
+    }
+
+    pub fn is_identity(&self, value: Value) -> bool {
+        self.identities.contains(&value)
     }
 
     pub fn range(&self, value: Value) -> Range {
@@ -334,6 +349,21 @@ impl Writer {
         let ends = self.binary(Primitive::WrappingAdd, start, end);
         let ends = self.binary(Primitive::WrappingSubtract, ends, one);
         self.binary(Primitive::WrappingSubtract, ends, index)
+    }
+
+    pub fn branch(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Value,
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        self.open();
+        let value = then(self);
+        let (ty, first) = (self.ty(value).clone(), self.close(Vec::new(), ExitKind::Yield, vec![value]));
+        self.open();
+        let value = otherwise(self);
+        let second = self.close(Vec::new(), ExitKind::Yield, vec![value]);
+        self.emit(Op::If, &[condition], &[ty], vec![first, second])[0]
     }
 
     /// Opens the body of a `for` that carries values like these.
