@@ -113,7 +113,13 @@ fn is_self_contained(region: &Region) -> bool {
     region.walk(&mut |instr| {
         is_plain &= !matches!(
             instr.op,
-            Op::Print(_) | Op::Call(_) | Op::CallClosure | Op::Closure(_) | Op::Tape(_) | Op::Recording
+            Op::Print(_)
+                | Op::Memory(_)
+                | Op::Call(_)
+                | Op::CallClosure
+                | Op::Closure(_)
+                | Op::Tape(_)
+                | Op::Recording
         );
     });
     is_plain

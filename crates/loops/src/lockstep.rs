@@ -47,6 +47,7 @@ pub(crate) fn write(out: &mut Writer, formula: &Formula, first: Var, lanes: usiz
         stored.extend(if let Stmt::Store(at, _) = stmt { Some(at.buffer) } else { None })
     });
     for buffer in stored.into_iter().filter(|&buffer| buffer != formula.target) {
+        matches!(out.routine.buffers[buffer].home, Home::Frame(_)).then_some(())?;
         let (bytes, span) = (out.routine.buffers[buffer].bytes, out.routine.buffers[buffer].span);
         private
             .entry(buffer)

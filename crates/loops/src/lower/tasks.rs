@@ -27,6 +27,8 @@ impl<'a> Lowering<'a> {
         routine.walk(body, &mut |stmt| {
             statements += if matches!(stmt, Stmt::Loop(_) | Stmt::Count { .. } | Stmt::Run(..)) { LOOP_WORK } else { 1 };
             is_private &= match stmt {
+                // The stack machine's memory, which all tasks would share.
+                Stmt::Store(at, _) => !matches!(routine.buffers[at.buffer].home, Home::Output(_)),
                 Stmt::Run(site, _) => !matches!(self.code.sites[*site].task, Task::Print(..)),
                 _ => !matches!(stmt, Stmt::Call { .. } | Stmt::Allocate { .. } | Stmt::Recording(_) | Stmt::Parallel { .. }),
             };
