@@ -32,7 +32,7 @@ test("the cases print what matrixc prints, errors included", () => {
   for (const kind of readdirSync(join(REPOSITORY, "tests/cases")).filter((name) => !name.includes("."))) {
     const folder = join(REPOSITORY, "tests/cases", kind);
     const names = readdirSync(folder);
-    for (const name of names.filter((name) => /\.(mx|ml|bagl)$/.test(name))) {
+    for (const name of names.filter((name) => /\.(mx|ml|bagl|rr)$/.test(name))) {
       const text = readFileSync(join(folder, name), "utf8");
       if (/import "|Run: /.test(text)) continue;
       const [got, wanted] = [run(text, name), matrixc(folder, "run", name, "--engine", "vm")];

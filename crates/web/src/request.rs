@@ -1,7 +1,9 @@
 //! A program as the page sends it.
 
 use crate::offsets::Offsets;
-use matrixlang::{Bundle, Data, Diagnostics, Error, Import, Inputs, Program, notation_of};
+use matrixlang::{
+    Analysis, Bundle, CodeFormat, Data, Diagnostics, Error, Import, Inputs, Program, notation_of,
+};
 use serde_json::{Value, json};
 use syntax::{FileId, Span};
 
@@ -28,6 +30,20 @@ impl<'a> Request<'a> {
         let bundle =
             Bundle { name: name.into(), text: source.into(), notation: notation_of(name.as_ref()), imports };
         Request { bundle, offsets: Offsets::of(source), inputs: text(&json["inputs"]) }
+    }
+
+    /// Assembly has no syntax tree, and so no tokens, parser or analysis.
+    pub fn is_assembly(&self) -> bool {
+        CodeFormat::of(self.bundle.name.as_ref()) == Some(CodeFormat::Assembly)
+    }
+
+    pub fn load(&self) -> Result<(Option<Analysis>, Program), Error> {
+        let Bundle { name, text, .. } = &self.bundle;
+        if self.is_assembly() {
+            return Ok((None, Program::from_code(name, text.as_bytes(), CodeFormat::Assembly)?));
+        }
+        let analysis = self.bundle.parse().check();
+        analysis.lower().map(|program| (Some(analysis), program))
     }
 
     pub fn inputs(&self, program: &Program) -> Result<Inputs<'static>, Error> {

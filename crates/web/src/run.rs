@@ -25,7 +25,7 @@ fn attempt(
     plots: &mut Vec<Value>,
     page: &mut Page,
 ) -> Result<(), Error> {
-    let program = request.bundle.parse().check().lower()?;
+    let (_, program) = request.load()?;
     reports.push(program.warnings().clone());
     let inputs = request.inputs(&program)?;
     let outputs = program.compile(&inputs, &Options::default())?.run(&inputs, page)?;

@@ -25,10 +25,15 @@ pub fn colours(request: &Request) -> Value {
         };
         Some(json!([class, request.offsets.range(range)]))
     };
-    pieces(request).filter_map(colour).collect()
+    pieces(request).take_while(|_| !request.is_assembly()).filter_map(colour).collect()
 }
 
 fn refusal(request: &Request) -> Option<Value> {
+    if request.is_assembly() {
+        return Some(
+            json!({ "refusal": "Assembly is read a line at a time, with no tables to step through." }),
+        );
+    }
     let is_long = request.bundle.text.len() > MOST_STEPPED_BYTES;
     is_long.then(|| json!({ "refusal": "The stepper takes at most 32 KiB of text." }))
 }

@@ -5,7 +5,7 @@ use matrixlang::{ASSUMED_SIZE, Analysis, Bound, Diagnostics, Error, Graph, LineC
 use serde_json::{Value, json};
 
 pub struct Stages {
-    analysis: Analysis,
+    analysis: Option<Analysis>,
     program: Program,
     bound: Bound,
 }
@@ -16,8 +16,7 @@ type View = Result<Value, Error>;
 pub fn inspect(request: &Request, view: fn(Stages) -> View) -> Value {
     let (mut reports, mut assumed) = (Vec::<Diagnostics>::new(), Vec::new());
     let mut attempt = || {
-        let analysis = request.bundle.parse().check();
-        let program = analysis.lower()?;
+        let (analysis, program) = request.load()?;
         reports.push(program.warnings().clone());
         let bound = program.sketch(&request.inputs(&program)?)?;
         assumed.extend(bound.assumed().iter().map(|name| format!("{name}={ASSUMED_SIZE}")));
@@ -35,13 +34,13 @@ pub fn with_check(request: &Request, view: Value) -> Value {
 }
 
 pub fn shapes(Stages { analysis, bound, .. }: Stages) -> View {
-    Ok(json!({ "symbols": analysis.symbol_rows(), "ranges": bound.range_rows() }))
+    Ok(json!({ "symbols": analysis.map_or(Vec::new(), |it| it.symbol_rows()), "ranges": bound.range_rows() }))
 }
 
 pub fn code(Stages { program, bound, .. }: Stages) -> View {
     let before = if program.has_derivatives() { bound.to_string() } else { program.to_string() };
     let plan = bound.optimize(&Options::default());
-    Ok(json!({ "before": before, "after": plan.to_string(), "stack": plan.stack_code().to_string() }))
+    Ok(json!({ "before": before, "after": plan.to_string(), "stack": plan.assembly() }))
 }
 
 pub fn why(Stages { bound, .. }: Stages) -> View {
