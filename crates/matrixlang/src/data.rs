@@ -87,12 +87,13 @@ pub struct Data<'a> {
 
 impl<'a> Data<'a> {
     /// Row-major elements, which are not copied.
+    #[inline]
     pub fn borrowed<T: Number>(dims: &[usize], elements: &'a [T]) -> Result<Data<'a>, Error> {
         if dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(dim)) != Some(elements.len()) {
             return Err(Error::data(format!("{} elements do not fill the shape {dims:?}", elements.len())));
         }
         let bytes = Bytes::Borrowed(bytemuck::cast_slice(elements));
-        Ok(Data { dtype: T::DTYPE, dims: dims.into(), order: Order::RowMajor, bytes })
+        Ok(Data { dtype: T::DTYPE, dims: Dims::from_slice(dims), order: Order::RowMajor, bytes })
     }
 
     pub fn scalar<T: Number>(value: T) -> Data<'a> {
@@ -141,19 +142,23 @@ impl<'a> Data<'a> {
         self.dtype
     }
 
+    #[inline]
     pub fn dims(&self) -> &[usize] {
         &self.dims
     }
 
     /// Row-major wherever the two orders agree.
+    #[inline]
     pub fn order(&self) -> Order {
         if self.lies_in(Order::RowMajor) { Order::RowMajor } else { Order::ColumnMajor }
     }
 
+    #[inline]
     fn lies_in(&self, order: Order) -> bool {
         self.order == order || self.dims.contains(&0) || self.dims.iter().filter(|&&dim| dim > 1).count() < 2
     }
 
+    #[inline]
     pub(crate) fn bytes(&self) -> &[u8] {
         match &self.bytes {
             Bytes::Borrowed(bytes) => bytes,

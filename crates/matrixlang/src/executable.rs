@@ -87,7 +87,48 @@ impl Executable {
         out: &mut dyn Write,
         interrupt: &AtomicBool,
     ) -> Result<Outputs, Error> {
-        self.with_buffers(inputs, |inputs, outputs| match &self.code {
+        self.with_outputs(inputs, |data, outputs| self.run_into(data, outputs, out, interrupt))
+    }
+
+    /// The names of the inputs, without the consts, in the order that [`Executable::run_into`] takes them.
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        self.interface.parameters.iter().map(|parameter| &*parameter.input.name)
+    }
+
+    /// What the outputs look like, in order.
+    pub fn results(&self) -> &[Layout] {
+        &self.results
+    }
+
+    /// Room for the output at this position.
+    pub fn new_output(&self, position: usize) -> Result<Array, Error> {
+        let (layout, (output, _)) = (&self.results[position], &self.signature.outputs[position]);
+        Array::to_be_filled(layout.element.storage(), &layout.dims)
+            .map_err(|refused| self.origin.error(Fault::from(refused).at(output.span)))
+    }
+
+    /// The text of a `string` output, whose one element is this number.
+    pub fn string(&self, number: i64) -> &str {
+        &self.signature.strings[number as usize]
+    }
+
+    /// As [`Executable::run_until`], without looking up names or allocating outputs. `None` stands for a default.
+    ///
+    /// # Panics
+    /// Unless there is an entry for each parameter, and for each result its number of bytes, aligned for its element.
+    pub fn run_into(
+        &self,
+        data: &[Option<&Data>],
+        outputs: &mut [&mut [u8]],
+        out: &mut dyn Write,
+        interrupt: &AtomicBool,
+    ) -> Result<(), Error> {
+        let fits = |(bytes, layout): (&&mut [u8], &Layout)| {
+            let is_aligned = bytes.as_ptr().addr() & (layout.element.storage().size() - 1) == 0;
+            bytes.len() == layout.bytes && is_aligned
+        };
+        assert!(outputs.len() == self.results.len() && outputs.iter().zip(&self.results).all(fits));
+        self.with_bytes(data, |inputs| match &self.code {
             #[cfg(not(target_family = "wasm"))]
             Code::Native(code) => code.run(inputs, outputs, out, interrupt),
             Code::Vm(code) => code.run(inputs, outputs, out, interrupt),
@@ -138,39 +179,61 @@ impl Executable {
     ) -> Result<Outputs, Error> {
         #[cfg_attr(target_family = "wasm", allow(irrefutable_let_patterns))]
         let Code::Vm(code) = &self.code else { return self.run(inputs, out) };
-        self.with_buffers(inputs, |inputs, outputs| {
-            code.run_observed(inputs, outputs, out, &AtomicBool::new(false), observe)
+        self.with_outputs(inputs, |data, outputs| {
+            self.with_bytes(data, |inputs| {
+                code.run_observed(inputs, outputs, out, &AtomicBool::new(false), observe)
+            })
         })
     }
 
-    /// Gives `engine` the bytes of the inputs and room for the outputs.
-    fn with_buffers(
+    /// Gives `run` each parameter's data, and room for the outputs.
+    fn with_outputs(
         &self,
         inputs: &Inputs,
-        engine: impl FnOnce(&[&[u8]], &mut [&mut [u8]]) -> Result<(), Failure>,
+        run: impl FnOnce(&[Option<&Data>], &mut [&mut [u8]]) -> Result<(), Error>,
     ) -> Result<Outputs, Error> {
+        let data: SmallVec<[_; 8]> = self.parameters().map(|name| inputs.get(name)).collect();
+        if data.iter().flatten().count() < inputs.data.len() {
+            self.check_names(inputs).map_err(|failure| self.origin.error(*failure))?;
+        }
+        let mut arrays = Vec::with_capacity(self.results.len());
+        for position in 0..self.results.len() {
+            arrays.push(self.new_output(position)?);
+        }
+        run(&data, &mut arrays.iter_mut().map(Array::bytes_mut).collect::<SmallVec<[_; 8]>>())?;
+        Ok(Outputs { signature: self.signature.clone(), arrays })
+    }
+
+    /// Gives `engine` the bytes of the inputs, as it was compiled to read them.
+    fn with_bytes(
+        &self,
+        data: &[Option<&Data>],
+        engine: impl FnOnce(&[&[u8]]) -> Result<(), Failure>,
+    ) -> Result<(), Error> {
+        assert_eq!(data.len(), self.interface.parameters.len());
         let run = || {
-            self.check_names(inputs)?;
-            let mut operands = SmallVec::<[Operand; 8]>::new();
-            for parameter in &self.interface.parameters {
-                operands.push(parameter.operand(inputs.get(&parameter.input.name))?);
+            let mut copies = SmallVec::<[(usize, Array); 4]>::new();
+            let mut sources = SmallVec::<[&[u8]; 8]>::new();
+            for (parameter, &data) in self.interface.parameters.iter().zip(data) {
+                sources.push(match data {
+                    Some(data) if parameter.takes_as_is(data) => data.bytes(),
+                    _ => match parameter.operand(data)? {
+                        Operand::Ready(bytes) => bytes,
+                        Operand::Converted(array) => {
+                            copies.push((sources.len(), array));
+                            &[]
+                        }
+                    },
+                });
             }
-            let mut arrays = Vec::with_capacity(self.results.len());
-            for (layout, (output, _)) in self.results.iter().zip(&self.signature.outputs) {
-                let array = Array::to_be_filled(layout.element.storage(), &layout.dims);
-                arrays.push(array.map_err(|refused| Fault::from(refused).at(output.span))?);
-            }
-            let sources: SmallVec<[&[u8]; 8]> = operands.iter().map(Operand::bytes).collect();
-            let mut targets: SmallVec<[&mut [u8]; 8]> = arrays.iter_mut().map(Array::bytes_mut).collect();
-            runtime::parallel::with_threads(self.threads, || engine(&sources, &mut targets))?;
-            drop(targets);
-            Ok(Outputs { signature: self.signature.clone(), arrays })
+            copies.iter().for_each(|(position, array)| sources[*position] = array.bytes());
+            runtime::parallel::with_threads(self.threads, || engine(&sources))
         };
         run().map_err(|failure: Failure| self.origin.error(*failure))
     }
 
     fn check_names(&self, inputs: &Inputs) -> Result<(), Failure> {
-        let declared = || self.interface.parameters.iter().map(|parameter| &*parameter.input.name);
+        let declared = || self.parameters();
         for (name, data) in
             inputs.data.iter().filter(|(name, _)| !declared().any(|declared| declared == name))
         {
@@ -192,16 +255,14 @@ enum Operand<'a> {
     Converted(Array),
 }
 
-impl Operand<'_> {
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Operand::Ready(bytes) => bytes,
-            Operand::Converted(array) => array.bytes(),
-        }
-    }
-}
-
 impl Parameter {
+    /// The usual case, which [`Parameter::operand`] also covers.
+    fn takes_as_is(&self, data: &Data) -> bool {
+        self.stored == self.input.ty.element
+            && data.dims().iter().eq(&self.dims)
+            && self.order.is_some_and(|order| data.is_ready(self.stored, order))
+    }
+
     fn operand<'a>(&self, data: Option<&'a Data>) -> Result<Operand<'a>, Failure> {
         let input = &self.input;
         let error = |message: &str| {

@@ -1,26 +1,15 @@
 //! What a binding to another language needs besides the stages.
 
 use crate::stack::with_deep_stack;
-use crate::{Array, Data, Element, Order, Outputs, Plan, Program};
-use ir::Op;
+use crate::{Data, Element, Order, Plan, Program};
 
-/// Scalar operations, and bytes of values, that take well under a millisecond.
-const BRIEF: usize = 200_000;
+/// Instructions, scalar operations and bytes of values that take well under a millisecond.
+const BRIEF: f64 = 300_000.0;
 
 impl Plan {
     /// Whether every run ends so soon that no one could want to interrupt it, or to work meanwhile.
     pub fn is_brief(&self) -> bool {
-        let (main, mut bytes, mut repeats) = (self.ir.main(), 0usize, false);
-        with_deep_stack(|| {
-            main.region.walk(&mut |instr| {
-                repeats |= matches!(instr.op, Op::Loop | Op::For | Op::Call(_) | Op::CallClosure);
-                instr
-                    .results
-                    .iter()
-                    .for_each(|&result| bytes = bytes.saturating_add(main.values[result].bytes()));
-            });
-        });
-        !repeats && bytes < BRIEF && self.cost() < BRIEF as f64
+        with_deep_stack(|| optimize::most_work(&self.ir)).is_some_and(|work| work < BRIEF)
     }
 }
 
@@ -40,13 +29,9 @@ impl Data<'_> {
     /// The value, if this is one whole number.
     pub fn whole_value(&self) -> Option<i64> {
         self.dims_at_rank(0)?;
+        if self.is_ready(Element::Int, Order::RowMajor) {
+            return Some(bytemuck::pod_read_unaligned(self.bytes()));
+        }
         Some(self.converted(Element::Int, Order::RowMajor).ok()?.elements()[0])
-    }
-}
-
-impl Outputs {
-    /// The arrays in order, which share their elements with nothing.
-    pub fn into_arrays(self) -> Vec<Array> {
-        self.arrays
     }
 }

@@ -60,7 +60,7 @@ pub use executable::{Executable, LineTime};
 #[cfg(not(target_family = "wasm"))]
 pub use export::CSource;
 pub use graph::Graph;
-pub use ir::{Element, Type};
+pub use ir::{Element, Layout, Type};
 pub use line_costs::LineCost;
 pub use middle::CodeFormat;
 pub use optimize::{Checks, NamedRange, Passes};

@@ -21,6 +21,7 @@ use ir::{Fault, Program};
 use loops::Code;
 use memory::{Frame, Memory};
 use profile::Profiler;
+use smallvec::SmallVec;
 use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Mutex};
@@ -144,13 +145,14 @@ impl Executable {
         assert!(inputs.len() == self.input_bytes.len() && inputs.iter().zip(&self.input_bytes).all(suffices));
         assert!(outputs.iter().map(|output| output.len()).eq(self.output_bytes.iter().copied()));
         let mut memory = self.memory()?;
-        let inputs: smallvec::SmallVec<[_; 8]> = inputs.iter().map(|input| input.as_ptr()).collect();
+        let (mut sources, mut targets) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new());
+        inputs.iter().for_each(|input| sources.push(input.as_ptr()));
+        outputs.iter_mut().for_each(|output| targets.push(output.as_mut_ptr()));
         let mut words = vec![0u64; if self.code.has_memory { ir::ops::Memory::WORDS } else { 0 }];
-        let outputs: smallvec::SmallVec<[_; 8]> =
-            outputs.iter_mut().map(|output| output.as_mut_ptr()).chain([words.as_mut_ptr().cast()]).collect();
+        targets.push(words.as_mut_ptr().cast());
         let mut run = Run {
-            inputs: inputs.as_ptr(),
-            outputs: outputs.as_ptr(),
+            inputs: sources.as_ptr(),
+            outputs: targets.as_ptr(),
             frame: memory.main.as_mut().map_or(std::ptr::null_mut(), Frame::start),
             interrupt,
             stack_limit: 0,

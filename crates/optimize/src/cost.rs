@@ -30,6 +30,27 @@ pub fn cost_within(program: &Program, span: Span) -> f64 {
     parts.fold(0.0, f64::max)
 }
 
+/// A bound on a run's instructions, scalar operations and bytes of values together, if the text sets one.
+pub fn most_work(program: &Program) -> Option<f64> {
+    fn work(region: &Region, values: &Values, definitions: &Definitions) -> Option<f64> {
+        let each = region.body.iter().map(|instr| {
+            let bytes: f64 = instr.results.iter().map(|&result| values[result].bytes() as f64).sum();
+            let inner = instr.regions.iter().map(|region| work(region, values, definitions));
+            let operations = match instr.op {
+                Op::Call(_) | Op::CallClosure => return None,
+                _ if instr.regions.is_empty() => {
+                    op_cost(&instr.op, &instr.args, &instr.results, values, definitions)
+                }
+                _ => definitions.trips(instr, values)? * inner.sum::<Option<f64>>()?,
+            };
+            Some(1.0 + bytes + operations)
+        });
+        each.chain([Some(1.0)]).sum()
+    }
+    let main = program.main();
+    work(&main.region, &main.values, &Definitions::of(&main.region))
+}
+
 /// What [`cost`] counts for each instruction, with its regions or its callee.
 #[derive(Default)]
 pub struct Costs {

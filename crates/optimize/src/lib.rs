@@ -20,7 +20,7 @@ mod scoped;
 mod simplify;
 mod stencil;
 
-pub use cost::{Costs, cost, cost_within};
+pub use cost::{Costs, cost, cost_within, most_work};
 pub use derive::{derive, has_derivatives};
 pub use ranges::{NamedRange, ValueRanges, diagnose, named_ranges, named_values, resolve_bounds};
 pub use report::{PassSummary, Report, Rewrite};

@@ -8,12 +8,18 @@ Settings: TypeAlias = tuple[bool, bool, bool, str, int | None]
 Report: TypeAlias = tuple[str, tuple[Any, ...]]
 Names: TypeAlias = tuple[str, ...]
 
+class Callable:
+    """Calling it runs its entry."""
+
+    _entry: object
+    # The keys of a program's result.
+    _outputs: Names
+
 def read(path: str, /) -> Bundle: ...
 def check(bundle: Bundle, settings: Settings, /) -> tuple[object, Bundle, Names, Names, Names, Report]:
     """The entry, the bundle with its imports, the inputs, outputs and functions, and the warnings."""
 
 def function(entry: object, name: str, /) -> object | None: ...
-def run(entry: object, arguments: tuple[object, ...], inputs: dict[str, Any], /) -> Any: ...
 def explain(entry: object, arguments: tuple[object, ...], inputs: dict[str, Any], /) -> str: ...
 def cached(entry: object, /) -> int: ...
 def set_main_thread(ident: int, /) -> None: ...

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from matrixlang import _native
 from matrixlang._errors import CompileWarning
-from matrixlang._native import run
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -30,8 +29,11 @@ class Options(TypedDict, total=False):
     threads: int | None
 
 
-class Program:
-    """A checked program, from `compile` or `load`. Its top-level functions are its attributes."""
+class Program(_native.Callable):
+    """A checked program, from `compile` or `load`. Its top-level functions are its attributes.
+
+    Calling it with its inputs by keyword returns its outputs by name. The first call with each set of shapes compiles.
+    """
 
     __module__ = "matrixlang"
 
@@ -42,9 +44,9 @@ class Program:
         self._functions = {name: Function(self, name) for name in names}
         vars(self).update({name: found for name, found in self._functions.items() if not hasattr(self, name)})
 
-    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]:
-        """Run it, and return the outputs by name. The first call with each set of shapes compiles."""
-        return run(self._entry, (), inputs)  # type: ignore[no-any-return]
+    if TYPE_CHECKING:
+
+        def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]: ...
 
     def explain(self, /, **inputs: ArrayLike) -> str:
         """Each rewrite and its reason. Inputs may be left out, and dimensions given by name."""
@@ -78,7 +80,7 @@ class Program:
         return f"<matrixlang.Program {self._bundle[0]}: ({', '.join(self.inputs)}) -> ({', '.join(self.outputs)})>"
 
 
-class Function:
+class Function(_native.Callable):
     """A top-level function. Arguments go by position, and the program's inputs that it uses by keyword."""
 
     __module__ = "matrixlang"
@@ -89,8 +91,9 @@ class Function:
         self._source = (program._bundle, program._settings)
         self.__name__ = name
 
-    def __call__(self, /, *arguments: ArrayLike, **inputs: ArrayLike) -> Any:
-        return run(self._entry, arguments, inputs)
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *arguments: ArrayLike, **inputs: ArrayLike) -> Any: ...
 
     def explain(self, /, *arguments: ArrayLike, **inputs: ArrayLike) -> str:
         """Each rewrite that this call would get, and its reason."""

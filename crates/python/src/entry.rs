@@ -2,15 +2,14 @@
 //!
 //! Compiling keeps the GIL: it takes milliseconds, and so no fork can catch a lock of the compiler's held.
 
-use crate::ffi::{Object, Outcome, Stdout, check_signals, watching_ctrl_c, without_gil};
-use crate::values::{Value, nested, to_python};
+use crate::compiled::Compiled;
+use crate::ffi::{Object, Outcome, Raised};
+use crate::values::Value;
 use matrixlang::{
-    ASSUMED_SIZE, Bundle, Call, Callable, Data, Element, Error, Executable, Inputs, Options, Outputs,
-    Program, with_commas, with_deep_stack,
+    ASSUMED_SIZE, Bundle, Call, Callable, Data, Error, Inputs, Options, Program, with_commas, with_deep_stack,
 };
 use smallvec::SmallVec;
 use std::fmt::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How many sets of shapes keep their code.
@@ -51,27 +50,28 @@ enum Target {
     Input(usize),
 }
 
-type Values = SmallVec<[(Target, Value); 8]>;
-type Operands<'a> = SmallVec<[(Target, Data<'a>); 8]>;
+/// The values of a call, in the order in which it gives them.
+#[derive(Default)]
+struct Operands {
+    targets: SmallVec<[Target; 8]>,
+    values: SmallVec<[Value; 8]>,
+}
+
+impl Operands {
+    fn iter(&self) -> impl Iterator<Item = (Target, &Data<'_>)> {
+        self.targets.iter().copied().zip(self.values.iter().map(Value::data))
+    }
+}
 
 /// All that compiled code depends on.
-type Key = SmallVec<[u64; 64]>;
-
-struct Compiled {
-    key: Key,
-    /// Present for a function.
-    call: Option<Call>,
-    executable: Executable,
-    is_brief: bool,
-    /// Each output's name and element.
-    outputs: Vec<(String, Element)>,
-}
+type Key = SmallVec<[u64; 32]>;
+type Cache = Vec<(Key, Arc<Compiled>)>;
 
 pub struct Entry {
     pub source: Arc<Source>,
     function: Option<Callable>,
     /// The most recently used is first. It is locked only with the GIL, and never while Python code runs.
-    cache: Mutex<Vec<Arc<Compiled>>>,
+    cache: Mutex<Cache>,
 }
 
 impl Entry {
@@ -83,45 +83,31 @@ impl Entry {
         self.cache().len()
     }
 
-    pub fn run(&self, arguments: &Object, keywords: &Object) -> Outcome<Object> {
-        let (mut values, mut operands) = (Values::new(), Operands::new());
-        self.gather(arguments, keywords, &mut values, &mut |name, _| Err(self.unknown(name).into()))?;
-        for (target, value) in &values {
-            operands.push((*target, value.data()?));
-        }
-        let compiled = self.compiled(&operands)?;
-        let outputs = compiled.run(&self.inputs(compiled.call.as_ref(), &operands))?;
-        let texts: SmallVec<[_; 4]> = outputs.iter().map(|output| output.text().map(String::from)).collect();
-        let results = outputs.into_arrays().into_iter().zip(&compiled.outputs).zip(texts);
-        let mut results = results.map(|((array, (_, element)), text)| match text {
-            Some(text) => Object::text(&text),
-            None => to_python(array, *element),
-        });
-        if let Some(call) = &compiled.call {
-            return nested(&call.result, &mut results);
-        }
-        let dict = Object::dict()?;
-        for ((name, _), result) in compiled.outputs.iter().zip(results) {
-            dict.set_item(&Object::text(name)?, &result?)?;
-        }
-        Ok(dict)
+    /// `outputs` is the tuple of a program's names for them.
+    pub fn run(
+        &self,
+        arguments: &Object,
+        keywords: Option<&Object>,
+        outputs: Option<&Object>,
+    ) -> Outcome<Object> {
+        let mut operands = Operands::default();
+        self.gather(arguments, keywords, &mut operands, &mut |name, _| Err(self.unknown(name).into()))?;
+        self.compiled(&operands)?.call(&operands.values, outputs)
     }
 
     /// Keywords may also name dimensions, and data may be missing.
     pub fn explain(&self, arguments: &Object, keywords: &Object) -> Outcome<String> {
-        let (mut values, mut sizes) = (Values::new(), Vec::new());
-        self.gather(arguments, keywords, &mut values, &mut |name, value| {
+        let (mut operands, mut sizes) = (Operands::default(), Vec::new());
+        self.gather(arguments, Some(keywords), &mut operands, &mut |name, value| {
             if !self.source.program.dimensions().any(|dimension| dimension == name) {
                 return Err(self.unknown(name).into());
             }
-            let size = Value::of(value, || format!("dimension '{name}'"))?.data()?.whole_value();
+            let size = Value::of(value, || format!("dimension '{name}'"))?.data().whole_value();
             let size = size.and_then(|size| usize::try_from(size).ok());
             let refusal = || Error::data(format!("dimension '{name}' takes a whole number, at least 0"));
             sizes.push((name.to_owned(), size.ok_or_else(refusal)?));
             Ok(())
         })?;
-        let operands = values.iter().map(|(target, value)| Ok((*target, value.data()?)));
-        let operands = operands.collect::<Outcome<Operands>>()?;
         let call = self.call(&operands)?;
         let mut inputs = self.inputs(call.as_ref(), &operands);
         sizes.iter().for_each(|(name, size)| inputs.set_size(name, *size));
@@ -140,25 +126,32 @@ impl Entry {
     fn gather(
         &self,
         arguments: &Object,
-        keywords: &Object,
-        values: &mut Values,
+        keywords: Option<&Object>,
+        Operands { targets, values }: &mut Operands,
         other: &mut dyn FnMut(&str, &Object) -> Outcome<()>,
     ) -> Outcome<()> {
         for (position, argument) in arguments.parts()?.enumerate() {
-            let value = Value::of(&argument?, || format!("argument {}", position + 1))?;
-            values.push((Target::Argument(position), value));
+            if self.function.is_none() {
+                let example = self.source.inputs.first().map_or("name", |(name, _)| name);
+                return Err(Raised::type_error(&format!(
+                    "a program takes its inputs by keyword, as in {example}=..."
+                )));
+            }
+            values.push(Value::of(&argument?, || format!("argument {}", position + 1))?);
+            targets.push(Target::Argument(position));
         }
-        for item in keywords.items() {
+        for item in keywords.into_iter().flat_map(Object::items) {
             let (keyword, value) = item?;
             let Some(position) = self.source.input_position(keyword.as_text()?) else {
                 other(keyword.as_text()?, &value)?;
                 continue;
             };
             let name = || format!("input '{}'", self.source.inputs[position].0);
-            if values.iter().any(|(target, _)| *target == Target::Input(position)) {
+            if targets.contains(&Target::Input(position)) {
                 return Err(Error::data(format!("{} is given twice", name())).into());
             }
-            values.push((Target::Input(position), Value::of(&value, name)?));
+            values.push(Value::of(&value, name)?);
+            targets.push(Target::Input(position));
         }
         Ok(())
     }
@@ -167,9 +160,9 @@ impl Entry {
         self.source.program.input_element(name).expect_err("no input has this name")
     }
 
-    fn call<'a>(&self, operands: &Operands<'a>) -> Result<Option<Call>, Error> {
+    fn call(&self, operands: &Operands) -> Result<Option<Call>, Error> {
         let arguments = operands.iter().filter(|(target, _)| matches!(target, Target::Argument(_)));
-        let arguments: Vec<&Data<'a>> = arguments.map(|(_, data)| data).collect();
+        let arguments: Vec<&Data> = arguments.map(|(_, data)| data).collect();
         let Source { bundle, program, .. } = &*self.source;
         let call = |function| program.call(bundle, function, &arguments, &self.inputs(None, operands));
         self.function.as_ref().map(call).transpose()
@@ -179,25 +172,24 @@ impl Entry {
         call.map_or(&self.source.program, |call| &call.program)
     }
 
-    /// Leaves out what a function does not use.
-    fn inputs<'a>(&self, call: Option<&Call>, operands: &Operands<'a>) -> Inputs<'a> {
-        let mut inputs = Inputs::new();
-        for (target, data) in operands {
-            let name = match *target {
-                Target::Argument(position) => call.and_then(|call| call.arguments.get(position)),
-                Target::Input(position) => Some(&self.source.inputs[position].0),
-            };
-            let is_used =
-                |name: &&String| call.is_none_or(|call| call.program.inputs().any(|(used, _)| used == *name));
-            name.filter(is_used).into_iter().for_each(|name| inputs.set(name, data.clone()));
-        }
-        inputs
+    /// The input that takes a value, unless a function does not use it.
+    fn name<'a>(&'a self, call: Option<&'a Call>, target: Target) -> Option<&'a str> {
+        let name = match target {
+            Target::Argument(position) => call?.arguments.get(position)?,
+            Target::Input(position) => &self.source.inputs[position].0,
+        };
+        call.is_none_or(|call| call.program.inputs().any(|(used, _)| used == name)).then_some(name)
+    }
+
+    fn inputs<'a>(&self, call: Option<&Call>, operands: &'a Operands) -> Inputs<'a> {
+        let named = operands.iter().filter_map(|(target, data)| Some((self.name(call, target)?, data)));
+        named.fold(Inputs::new(), |inputs, (name, data)| inputs.with(name, data.clone()))
     }
 
     fn key(&self, operands: &Operands, key: &mut Key) {
         let parameters = self.function.as_ref().map_or(&[][..], |function| &function.parameters);
-        for (target, data) in operands {
-            let (place, is_const) = match *target {
+        for (target, data) in operands.iter() {
+            let (place, is_const) = match target {
                 Target::Argument(position) => (0, parameters.get(position).is_some_and(|slot| slot.is_const)),
                 Target::Input(position) => (position as u64 + 1, self.source.inputs[position].1),
             };
@@ -211,52 +203,29 @@ impl Entry {
         }
     }
 
-    fn cache(&self) -> MutexGuard<'_, Vec<Arc<Compiled>>> {
+    fn cache(&self) -> MutexGuard<'_, Cache> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn compiled(&self, operands: &Operands) -> Result<Arc<Compiled>, Error> {
         let (mut key, mut cache) = (Key::new(), self.cache());
         self.key(operands, &mut key);
-        match cache.iter().position(|compiled| compiled.key == key) {
+        match cache.iter().position(|(known, _)| *known == key) {
+            Some(0) => {}
             Some(position) => cache[..=position].rotate_right(1),
             None => {
-                cache.insert(0, Arc::new(with_deep_stack(|| self.compile(key, operands))?));
+                cache.insert(0, (key, Arc::new(with_deep_stack(|| self.compile(operands))?)));
                 cache.truncate(CACHE_SIZE);
             }
         }
-        Ok(cache[0].clone())
+        Ok(cache[0].1.clone())
     }
 
-    fn compile(&self, key: Key, operands: &Operands) -> Result<Compiled, Error> {
+    fn compile(&self, operands: &Operands) -> Result<Compiled, Error> {
         let call = self.call(operands)?;
-        let program = self.program(call.as_ref());
-        let plan = program.bind(&self.inputs(call.as_ref(), operands))?.optimize(&self.source.options);
-        let outputs = program.outputs().map(|(name, element)| (name.into(), element)).collect();
-        Ok(Compiled { key, call, executable: plan.compile()?, is_brief: plan.is_brief(), outputs })
-    }
-}
-
-impl Compiled {
-    fn run(&self, inputs: &Inputs) -> Outcome<Outputs> {
-        let mut out = Stdout::default();
-        if self.is_brief {
-            let outputs = self.executable.run(inputs, &mut out);
-            out.finish()?;
-            return Ok(outputs?);
-        }
-        loop {
-            let (outputs, is_interrupted) = watching_ctrl_c(|interrupt: &AtomicBool| -> Outcome<_> {
-                check_signals()?;
-                let outputs = without_gil(|| self.executable.run_until(inputs, &mut out, interrupt));
-                Ok((outputs, interrupt.swap(false, Ordering::SeqCst)))
-            })?;
-            out.finish()?;
-            // Python's handler usually raises. If it returns instead, the run has to start again.
-            if outputs.is_ok() || !is_interrupted {
-                return Ok(outputs?);
-            }
-            check_signals()?;
-        }
+        let call = call.as_ref();
+        let plan = self.program(call).bind(&self.inputs(call, operands))?.optimize(&self.source.options);
+        let names: Vec<_> = operands.targets.iter().map(|&target| self.name(call, target)).collect();
+        Compiled::new(&plan, &names, call.map(|call| call.result.clone()))
     }
 }

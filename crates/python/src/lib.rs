@@ -3,6 +3,7 @@
 //! Built on PyO3's bindings of the C interface alone. The `pyo3` and `numpy` crates turn on features in faer's
 //! dependencies, so with them the workspace would compile faer and the kernels twice.
 
+mod compiled;
 mod entry;
 mod ffi;
 mod values;
@@ -111,8 +112,14 @@ fn function([entry, name]: &[Object; 2]) -> Outcome<Object> {
         .map_or_else(Object::none, |found| Object::holding(Entry::new(source.clone(), Some(found.clone()))))
 }
 
-fn run([entry, arguments, inputs]: &[Object; 3]) -> Outcome<Object> {
-    entry.held::<Entry>()?.run(arguments, inputs)
+/// The call of a `Callable`.
+fn run(
+    entry: &Object,
+    outputs: Option<&Object>,
+    arguments: &Object,
+    inputs: Option<&Object>,
+) -> Outcome<Object> {
+    entry.held::<Entry>()?.run(arguments, inputs, outputs)
 }
 
 fn explain([entry, arguments, inputs]: &[Object; 3]) -> Outcome<Object> {

@@ -1,7 +1,10 @@
 //! Python's values as data for a run, and its results as Python's values.
 
-use crate::ffi::{Object, Outcome, Raised, View, new_array};
-use matrixlang::{Array, Data, Element, Parts};
+use crate::ffi::{Blank, Object, Outcome, Raised, View, new_array};
+use matrixlang::{Array, Data, Element, Executable, Parts};
+
+/// NumPy allocates a smaller output sooner. A larger one finds its pages mapped in the memory of an earlier one.
+const LEAST_OWN_BYTES: usize = 32 << 10;
 
 /// A value that a run can read where it lies.
 pub enum Value {
@@ -11,6 +14,7 @@ pub enum Value {
 
 impl Value {
     /// Messages call the value `name`.
+    #[inline(always)]
     pub fn of(object: &Object, name: impl FnOnce() -> String) -> Outcome<Value> {
         if let Some(view) = View::of(object)? {
             return Ok(Value::Array(view));
@@ -18,32 +22,62 @@ impl Value {
         let scalar = (object.as_float().map(Data::scalar))
             .or_else(|| object.as_int().map(Data::scalar))
             .or_else(|| object.as_bool().map(Data::scalar));
-        if let Some(scalar) = scalar {
-            return Ok(Value::Scalar(scalar));
-        }
-        let dense = crate::helper(c"dense")?.call([Ok(object.clone()), Object::text(&name())])?;
+        scalar.map_or_else(|| Value::converted(object, &name()), |scalar| Ok(Value::Scalar(scalar)))
+    }
+
+    fn converted(object: &Object, name: &str) -> Outcome<Value> {
+        let dense = crate::helper(c"dense")?.call([Ok(object.clone()), Object::text(name)])?;
         View::of(&dense)?
             .map(Value::Array)
             .ok_or_else(|| Raised::type_error("expected an array of real numbers"))
     }
 
-    pub fn data(&self) -> Outcome<Data<'_>> {
+    pub fn data(&self) -> &Data<'_> {
         match self {
-            Value::Scalar(data) => Ok(data.clone()),
-            Value::Array(view) => Ok(view.data()?),
+            Value::Scalar(data) => data,
+            Value::Array(view) => view.data(),
         }
     }
 }
 
-/// A scalar becomes a Python number, and anything else an `ndarray`.
-pub fn to_python(array: Array, element: Element) -> Outcome<Object> {
-    match element {
-        Element::Bool if array.dims().is_empty() => Object::bool(array.elements::<i64>()[0] != 0),
-        Element::Bool => new_array(array)?.attribute(c"astype")?.call([Object::text("bool")]),
-        _ if !array.dims().is_empty() => new_array(array),
-        Element::F64 | Element::F32 => Object::float(array.number(0)),
-        Element::U64 => new_array(array)?.attribute(c"item")?.call([]),
-        _ => Object::int(array.storage().read_word(array.bytes(), 0)),
+/// Where a run writes an output.
+pub enum Room {
+    Own(Array),
+    NumPy(Blank),
+}
+
+impl Room {
+    pub fn new(executable: &Executable, position: usize) -> Outcome<Room> {
+        let layout = &executable.results()[position];
+        Ok(if layout.element.is_number() && !layout.dims.is_empty() && layout.bytes < LEAST_OWN_BYTES {
+            Room::NumPy(Blank::new(layout.element.storage(), &layout.dims)?)
+        } else {
+            Room::Own(executable.new_output(position)?)
+        })
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        match self {
+            Room::Own(array) => array.bytes_mut(),
+            Room::NumPy(blank) => blank.bytes(),
+        }
+    }
+
+    /// A scalar becomes a Python number or string, and anything else an `ndarray`.
+    pub fn into_python(self, element: Element, executable: &Executable) -> Outcome<Object> {
+        let array = match self {
+            Room::Own(array) => array,
+            Room::NumPy(blank) => return Ok(blank.into_array()),
+        };
+        match element {
+            Element::String => Object::text(executable.string(array.word(0))),
+            Element::Bool if array.dims().is_empty() => Object::bool(array.word(0) != 0),
+            Element::Bool => new_array(array)?.attribute(c"astype")?.call([Object::text("bool")]),
+            _ if !array.dims().is_empty() => new_array(array),
+            Element::F64 | Element::F32 => Object::float(array.number(0)),
+            Element::U64 => new_array(array)?.attribute(c"item")?.call([]),
+            _ => Object::int(array.word(0)),
+        }
     }
 }
 

@@ -91,11 +91,36 @@ def test_inputs_are_never_changed_or_shared():
 
 def test_results_outlive_their_program_and_later_runs():
     program = matrixlang.compile("input vector x[n]; output y = 2 * x;")
-    results = [program(x=np.full(n, k))["y"] for k in range(3) for n in (1, 5)]
+    results = [program(x=np.full(n, k))["y"] for k in range(3) for n in (1, 5, 5000)]
     del program
     gc.collect()
-    assert [y.tolist() for y in results] == [[2 * k] * n for k in range(3) for n in (1, 5)]
-    assert not results[1].flags.owndata
+    assert [y.tolist() for y in results] == [[2 * k] * n for k in range(3) for n in (1, 5, 5000)]
+    assert all(y.flags.writeable and y.flags.aligned for y in results)
+
+
+def test_calls_leak_nothing():
+    program = matrixlang.compile("input vector x[n]; input scalar s; output y = s * x; output z = log(s);")
+    x, s = np.ones(3), 2.5
+    watched = (x, s, x.dtype, program.outputs, program.outputs[0], program._entry, type(program))
+    references = [sys.getrefcount(it) for it in watched]
+    for _ in range(100):
+        program(x=x, s=s)
+        matrixlang.compile("output y = 1;")()
+        with pytest.raises(matrixlang.RunError):
+            program(x=x, s=-s)
+    gc.collect()
+    after = [sys.getrefcount(it) for it in watched]
+    assert all(abs(a - b) < 50 for a, b in zip(after, references, strict=True))
+
+
+def test_keywords_come_in_any_order_and_never_by_position():
+    program = matrixlang.compile("input scalar a; input const k = 1; input scalar b = 7; output c = a - k * b;")
+    calls = [{"a": 5.0, "b": 1.0}, {"b": 5.0, "a": 1.0}, {"a": 1.0}, {"b": 1, "k": 3, "a": 5}] * 2
+    assert [program(**given)["c"] for given in calls] == [4, -4, -6, 2] * 2
+    with pytest.raises(TypeError, match="by keyword, as in a="):
+        program(5.0)
+    with pytest.raises(TypeError, match="come from compile"):
+        matrixlang.Program.__new__(matrixlang.Program)()
 
 
 def test_kinds_of_output():

@@ -58,6 +58,19 @@ def test_an_endless_run_frees_the_gil_and_stops_on_ctrl_c(engine):
     """)
 
 
+def test_a_long_loop_of_known_length_stops_on_ctrl_c():
+    script("""
+        text = 'print("go"); int k = 0; for t in 0..1000000000000000 { k = mod(k + t, 1000); } output k;'
+        when_started(ctrl_c)
+        try:
+            matrixlang.compile(text)()
+        except KeyboardInterrupt:
+            pass
+        else:
+            assert False
+    """)
+
+
 def test_a_handler_that_returns_lets_the_run_finish():
     script("""
         last = np.array(-1)

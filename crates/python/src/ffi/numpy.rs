@@ -5,9 +5,9 @@
 use super::object::{Object, Outcome, Raised, succeeded};
 use matrixlang::{Array, Data, Error, Number, Order, Storage};
 use pyo3_ffi::{PyCapsule_GetPointer, PyObject, PyTypeObject};
-use smallvec::SmallVec;
 use std::ffi::{c_int, c_void};
 use std::ptr::{null, null_mut};
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::OnceLock;
 
 const C_CONTIGUOUS: c_int = 0x1;
@@ -103,14 +103,13 @@ fn api() -> Outcome<&'static Api> {
 pub struct View {
     /// NumPy refuses to resize an array that has other references.
     _owner: Object,
-    start: *const u8,
-    code: c_int,
-    dims: SmallVec<[usize; 4]>,
-    order: Order,
+    /// Borrows from the owner.
+    data: Data<'static>,
 }
 
 impl View {
     /// `None` for any other object, subclasses included: a masked array is more than its elements.
+    #[inline(always)]
     pub fn of(object: &Object) -> Outcome<Option<View>> {
         if object.class() != api()?.ndarray {
             return Ok(None);
@@ -118,61 +117,101 @@ impl View {
         // SAFETY: this is an ndarray, which has a dtype and a length for each axis, and the GIL keeps it as it is.
         let (array, dtype, dims) = unsafe {
             let array = &*object.raw().cast::<RawArray>();
-            (array, &*array.dtype, (0..array.rank as usize).map(|axis| *array.dims.add(axis)).collect())
+            let dims = if array.rank == 0 { &[] } else { from_raw_parts(array.dims, array.rank as usize) };
+            (array, &*array.dtype, dims)
         };
         let foreign_order = if cfg!(target_endian = "little") { b'>' } else { b'<' };
         let is_readable = (code::BOOL..=code::DOUBLE).contains(&dtype.code)
             && dtype.byte_order != foreign_order
             && array.flags & ALIGNED != 0
             && array.flags & (C_CONTIGUOUS | F_CONTIGUOUS) != 0;
+        if !is_readable {
+            return Ok(None);
+        }
+        // SAFETY: the elements are dense, aligned and of the type that the code names. They live as long as their
+        // owner. As in NumPy's own functions, the caller must not write them from another thread meanwhile.
+        let data = unsafe {
+            match dtype.code {
+                code::BOOL if dims.is_empty() => Ok(Data::scalar(*array.data != 0)),
+                code::BOOL | code::UBYTE => borrowed::<u8>(dims, array.data),
+                code::BYTE => borrowed::<i8>(dims, array.data),
+                code::SHORT => borrowed::<i16>(dims, array.data),
+                code::USHORT => borrowed::<u16>(dims, array.data),
+                code::INT => borrowed::<i32>(dims, array.data),
+                code::UINT => borrowed::<u32>(dims, array.data),
+                code::LONG => borrowed::<std::ffi::c_long>(dims, array.data),
+                code::ULONG => borrowed::<std::ffi::c_ulong>(dims, array.data),
+                code::LONGLONG => borrowed::<i64>(dims, array.data),
+                code::ULONGLONG => borrowed::<u64>(dims, array.data),
+                code::FLOAT => borrowed::<f32>(dims, array.data),
+                _ => borrowed::<f64>(dims, array.data),
+            }
+        };
         let order = if array.flags & C_CONTIGUOUS != 0 { Order::RowMajor } else { Order::ColumnMajor };
-        Ok(is_readable.then(|| View {
-            _owner: object.clone(),
-            start: array.data,
-            code: dtype.code,
-            dims,
-            order,
-        }))
+        Ok(Some(View { _owner: object.clone(), data: data?.in_order(order) }))
     }
 
-    pub fn data(&self) -> Result<Data<'_>, Error> {
-        match self.code {
-            code::BOOL if self.dims.is_empty() => Ok(Data::scalar(self.elements::<u8>()[0] != 0)),
-            code::BOOL | code::UBYTE => self.typed::<u8>(),
-            code::BYTE => self.typed::<i8>(),
-            code::SHORT => self.typed::<i16>(),
-            code::USHORT => self.typed::<u16>(),
-            code::INT => self.typed::<i32>(),
-            code::UINT => self.typed::<u32>(),
-            code::LONG => self.typed::<std::ffi::c_long>(),
-            code::ULONG => self.typed::<std::ffi::c_ulong>(),
-            code::LONGLONG => self.typed::<i64>(),
-            code::ULONGLONG => self.typed::<u64>(),
-            code::FLOAT => self.typed::<f32>(),
-            _ => self.typed::<f64>(),
-        }
+    /// Clones of the data cannot outlive the view either.
+    pub fn data(&self) -> &Data<'_> {
+        &self.data
+    }
+}
+
+/// # Safety
+/// Unless a dimension is 0, `start` has that many elements for as long as the data is used.
+#[inline(always)]
+unsafe fn borrowed<T: Number + 'static>(dims: &[usize], start: *const u8) -> Result<Data<'static>, Error> {
+    let count = dims.iter().product();
+    // SAFETY: the caller promises it.
+    Data::borrowed::<T>(dims, if count == 0 { &[] } else { unsafe { from_raw_parts(start.cast(), count) } })
+}
+
+/// A new `ndarray` in NumPy's own memory, which nothing else refers to yet.
+pub struct Blank {
+    array: Object,
+    length: usize,
+}
+
+impl Blank {
+    pub fn new(storage: Storage, dims: &[usize]) -> Outcome<Blank> {
+        // SAFETY: given no memory, NumPy allocates it.
+        let array = unsafe { wrap(storage, dims, null_mut())? };
+        Ok(Blank { array, length: storage.size() * dims.iter().product::<usize>() })
     }
 
-    fn typed<T: Number + bytemuck::Pod>(&self) -> Result<Data<'_>, Error> {
-        Ok(Data::borrowed(&self.dims, self.elements::<T>())?.in_order(self.order))
+    /// For writing only: they start with no value.
+    pub fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the array has that many bytes, at an address that is not null even if there are none.
+        unsafe { from_raw_parts_mut((*self.array.raw().cast::<RawArray>()).data, self.length) }
     }
 
-    /// `T` must be the type that `code` names.
-    fn elements<T: bytemuck::Pod>(&self) -> &[T] {
-        if self.dims.contains(&0) {
-            return &[];
-        }
-        // SAFETY: the elements are dense and aligned, and live as long as their owner. As in NumPy's own
-        // functions, the caller must not write them from another thread meanwhile.
-        unsafe { std::slice::from_raw_parts(self.start.cast(), self.dims.iter().product()) }
+    pub fn into_array(self) -> Object {
+        self.array
     }
 }
 
 /// An `ndarray` that takes over the memory of an array of numbers.
 pub fn new_array(array: Array) -> Outcome<Object> {
-    let api = api()?;
+    let (storage, dims) = (array.storage(), array.dims().to_vec());
+    // A single element lies inside the `Array`, so that must not move once its address is taken.
+    let mut array = Box::new(array);
+    let start = array.bytes_mut().as_mut_ptr();
+    let owner = Object::holding(array)?;
+    // SAFETY: `start` has these elements. Only the ndarray reaches them, and it takes the reference to their owner.
+    unsafe {
+        let made = wrap(storage, &dims, start)?;
+        succeeded((api()?.set_base)(made.raw(), owner.into_raw()))?;
+        Ok(made)
+    }
+}
+
+/// A row-major `ndarray`.
+///
+/// # Safety
+/// `start` is null, or has these elements for as long as the result lives.
+unsafe fn wrap(storage: Storage, dims: &[usize], start: *mut u8) -> Outcome<Object> {
     let has_wide_long = size_of::<std::ffi::c_long>() == 8;
-    let code = match array.storage() {
+    let code = match storage {
         Storage::F64 => code::DOUBLE,
         Storage::F32 => code::FLOAT,
         Storage::I8 => code::BYTE,
@@ -186,18 +225,20 @@ pub fn new_array(array: Array) -> Outcome<Object> {
         Storage::U64 if has_wide_long => code::ULONG,
         Storage::U64 => code::ULONGLONG,
     };
-    let dims = SmallVec::<[usize; 4]>::from(array.dims());
-    // A single element lies inside the `Array`, so that must not move once its address is taken.
-    let mut array = Box::new(array);
-    let (start, rank) = (array.bytes_mut().as_mut_ptr(), dims.len() as c_int);
-    let owner = Object::holding(array)?;
-    // SAFETY: `start` has the elements that `dims` and `code` describe. Only the ndarray reaches them, and it
-    // takes the reference to their owner.
+    // Without memory, any flag would ask for Fortran's order.
+    let (api, rank, flags) = (api()?, dims.len() as c_int, if start.is_null() { 0 } else { WRITEABLE });
+    // SAFETY: the caller promises the memory, and the function returns a new reference.
     unsafe {
-        let made =
-            (api.new_array)(api.ndarray, rank, dims.as_ptr(), code, null(), start, 0, WRITEABLE, null_mut());
-        let made = Object::from_new(made)?;
-        succeeded((api.set_base)(made.raw(), owner.into_raw()))?;
-        Ok(made)
+        Object::from_new((api.new_array)(
+            api.ndarray,
+            rank,
+            dims.as_ptr(),
+            code,
+            null(),
+            start,
+            0,
+            flags,
+            null_mut(),
+        ))
     }
 }

@@ -240,7 +240,9 @@ pub struct Stdout {
 impl Stdout {
     /// Ends a run. Another that prints the same will not print it twice.
     pub fn finish(&mut self) -> Outcome<()> {
-        _ = io::Write::flush(self);
+        if !self.line.is_empty() {
+            _ = io::Write::flush(self);
+        }
         self.position = 0;
         if self.has_raised { Err(Raised) } else { Ok(()) }
     }

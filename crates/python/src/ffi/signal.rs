@@ -52,6 +52,8 @@ pub fn watching_ctrl_c<R>(run: impl FnOnce(&AtomicBool) -> R) -> R {
             exchange(Some(&sigaction { sa_sigaction: ours, ..found }));
         }
     }
-    INTERRUPT.store(false, SeqCst);
+    if INTERRUPT.load(SeqCst) {
+        INTERRUPT.store(false, SeqCst);
+    }
     run(&INTERRUPT)
 }
