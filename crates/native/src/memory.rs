@@ -23,7 +23,7 @@ pub(crate) struct Frame {
 
 impl Frame {
     pub fn new(bytes: usize) -> Result<Frame, OutOfMemory> {
-        Ok(Frame { words: Array::zeros(Storage::I64, &[bytes / 8 + FRAME_ALIGNMENT / 8 + 1])?, bytes })
+        Ok(Frame { words: Array::to_be_filled(Storage::I64, &[bytes / 8 + FRAME_ALIGNMENT / 8 + 1])?, bytes })
     }
 
     pub fn start(&mut self) -> *mut u8 {

@@ -91,10 +91,10 @@ def test_inputs_are_never_changed_or_shared():
 
 def test_results_outlive_their_program_and_later_runs():
     program = matrixlang.compile("input vector x[n]; output y = 2 * x;")
-    results = [program(x=np.full(n, k))["y"] for k in range(3) for n in (1, 5, 5000)]
+    results = [program(x=np.full(n, k))["y"] for k in range(3) for n in (1, 5, 5000, 20_000)]
     del program
     gc.collect()
-    assert [y.tolist() for y in results] == [[2 * k] * n for k in range(3) for n in (1, 5, 5000)]
+    assert [y.tolist() for y in results] == [[2 * k] * n for k in range(3) for n in (1, 5, 5000, 20_000)]
     assert all(y.flags.writeable and y.flags.aligned for y in results)
 
 
@@ -114,7 +114,9 @@ def test_calls_leak_nothing():
 
 
 def test_keywords_come_in_any_order_and_never_by_position():
-    program = matrixlang.compile("input scalar a; input const k = 1; input scalar b = 7; output c = a - k * b;")
+    program = matrixlang.compile(
+        "input scalar a; input const k = 1; input scalar b = 7; output c = a - k * b;"
+    )
     calls = [{"a": 5.0, "b": 1.0}, {"b": 5.0, "a": 1.0}, {"a": 1.0}, {"b": 1, "k": 3, "a": 5}] * 2
     assert [program(**given)["c"] for given in calls] == [4, -4, -6, 2] * 2
     with pytest.raises(TypeError, match="by keyword, as in a="):

@@ -1,6 +1,7 @@
 //! Memory for arrays, which reports failure instead of aborting, and working space for kernels.
 
 use crate::Element;
+use memmap2::MmapMut;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -11,22 +12,65 @@ const LEAST_RECYCLED_WORDS: usize = 4 << 10;
 const MOST_RECYCLED_WORDS: usize = 16 << 20;
 const MOST_RECYCLED_BLOCKS: usize = 16;
 
+/// From this size on, a block that is used again has pages of its own. The allocator's would be small ones if it
+/// had used them before, and would start anywhere: stores then split cache lines, or seem to the processor
+/// to overlap the loads that follow from an input at a slightly smaller offset in its page.
+const LEAST_MAPPED_WORDS: usize = 16 << 10;
+
 /// Nobody waits for this lock, since a fork may have left it taken.
-static RECYCLED: Mutex<Vec<Box<[u64]>>> = Mutex::new(Vec::new());
+static RECYCLED: Mutex<Vec<Words>> = Mutex::new(Vec::new());
+
+#[derive(Debug)]
+pub(crate) enum Words {
+    Allocated(Box<[u64]>),
+    Mapped(MmapMut),
+}
+
+impl Words {
+    /// The system supplies their pages when they are first touched.
+    fn zeroed(count: usize, may_map: bool) -> Option<Words> {
+        let bytes = count.checked_mul(size_of::<u64>())?;
+        let mut words = match may_map.then(|| MmapMut::map_anon(bytes)) {
+            Some(Ok(pages)) => Words::Mapped(pages),
+            _ => Words::Allocated(bytemuck::allocation::try_zeroed_slice_box(count).ok()?),
+        };
+        prefer_huge_pages(&mut words);
+        Some(words)
+    }
+}
+
+impl Deref for Words {
+    type Target = [u64];
+
+    #[inline]
+    fn deref(&self) -> &[u64] {
+        match self {
+            Words::Allocated(words) => words,
+            Words::Mapped(pages) => bytemuck::cast_slice(pages),
+        }
+    }
+}
+
+impl DerefMut for Words {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u64] {
+        match self {
+            Words::Allocated(words) => words,
+            Words::Mapped(pages) => bytemuck::cast_slice_mut(pages),
+        }
+    }
+}
 
 /// An array's memory.
-#[derive(Clone, Debug, Eq)]
+#[derive(Debug)]
 pub(crate) struct Block {
-    pub words: Box<[u64]>,
+    pub words: Words,
     is_recycled: bool,
 }
 
 impl Block {
-    /// The system supplies its pages when they are first touched.
     pub fn zeroed(count: usize) -> Option<Block> {
-        let mut words = bytemuck::allocation::try_zeroed_slice_box(count).ok()?;
-        prefer_huge_pages(&mut words);
-        Some(Block { words, is_recycled: false })
+        Some(Block { words: Words::zeroed(count, false)?, is_recycled: false })
     }
 
     /// Holds anything, but for a last word of 0, and if one of this size was dropped, has its pages already.
@@ -35,16 +79,22 @@ impl Block {
         let spare = is_recycled.then(|| RECYCLED.try_lock().ok()).flatten().and_then(|mut spare| {
             spare.iter().rposition(|words| words.len() == count).map(|at| spare.remove(at))
         });
-        let mut block = spare.map(|words| Block { words, is_recycled }).or_else(|| Block::zeroed(count))?;
-        (block.words[count - 1], block.is_recycled) = (0, is_recycled);
-        Some(block)
+        let mut words = spare.or_else(|| Words::zeroed(count, count >= LEAST_MAPPED_WORDS))?;
+        words[count - 1] = 0;
+        Some(Block { words, is_recycled })
+    }
+}
+
+impl Clone for Block {
+    fn clone(&self) -> Block {
+        Block { words: Words::Allocated(self.words[..].into()), is_recycled: false }
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(Ok(mut spare)) = self.is_recycled.then(|| RECYCLED.try_lock()) {
-            spare.push(std::mem::take(&mut self.words));
+            spare.push(std::mem::replace(&mut self.words, Words::Allocated(Box::default())));
             while spare.len() > MOST_RECYCLED_BLOCKS
                 || spare.iter().map(|words| words.len()).sum::<usize>() > MOST_RECYCLED_WORDS
             {
@@ -56,9 +106,11 @@ impl Drop for Block {
 
 impl PartialEq for Block {
     fn eq(&self, other: &Block) -> bool {
-        self.words == other.words
+        *self.words == *other.words
     }
 }
+
+impl Eq for Block {}
 
 impl std::hash::Hash for Block {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
