@@ -40,7 +40,9 @@ function relink(inline: Token[], source: string, sources: string[]): void {
 
 function render(source: string, sources: string[]): { title: string; markup: string } {
   const markdown = new MarkdownIt();
-  const tokens = markdown.parse(readFileSync(join(REPOSITORY, source), "utf8"), {});
+  // With HTML off, a comment would show as text.
+  const text = readFileSync(join(REPOSITORY, source), "utf8").replace(/^<!--.*-->$/gm, "");
+  const tokens = markdown.parse(text, {});
   const notation = (token?: Token): string | undefined =>
     token?.type === "fence" ? EXTENSIONS[token.info.trim()] : undefined;
   const isResult = (token?: Token): token is Token =>

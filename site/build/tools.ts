@@ -1,7 +1,7 @@
 // Finds the tools that the site is built with, and installs those that are missing.
 
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -21,34 +21,32 @@ export function succeeds(command: string, ...parameters: string[]): boolean {
 function hasWasm(env: NodeJS.ProcessEnv): boolean {
   const { status, stdout } = spawnSync("rustc", ["--print", "target-libdir", "--target", WASM], {
     env,
+    cwd: REPOSITORY,
     encoding: "utf8",
   });
   return status === 0 && existsSync(stdout.trim());
 }
 
 /** An environment whose Rust builds for WebAssembly: the usual one, or else conda-forge's. */
-function toolchain(): NodeJS.ProcessEnv {
-  const prefix = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "matrixlang", "rust-wasm32");
+export function toolchain(): NodeJS.ProcessEnv {
+  // An empty variable counts as unset.
+  const cache = process.env.XDG_CACHE_HOME?.trim() ? process.env.XDG_CACHE_HOME : join(homedir(), ".cache");
+  const prefix = resolve(cache, "matrixlang", "rust-wasm32");
   const conda = { ...process.env, PATH: [join(prefix, "bin"), process.env.PATH].join(delimiter) };
   const ready = [process.env, conda].find(hasWasm);
   if (ready) return ready;
+  console.log(`Installing Rust's ${WASM} target`);
   if (succeeds("rustup", "target", "add", WASM) && hasWasm(process.env)) return process.env;
   const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM}=${CONDA_RUST}`];
-  if (
-    succeeds(
-      "micromamba",
-      "create",
-      "--quiet",
-      "--yes",
-      "--prefix",
-      prefix,
-      "--channel",
-      "conda-forge",
-      ...packages,
-    )
-  )
-    return conda;
-  throw new Error(`the site needs Rust's ${WASM} target, and neither rustup nor micromamba could install it`);
+  const options = ["--quiet", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  for (const installer of ["micromamba", "mamba", "conda"]) {
+    // They refuse the folder that an interrupted run has left.
+    rmSync(prefix, { recursive: true, force: true });
+    if (succeeds(installer, "create", ...options, ...packages) && hasWasm(conda)) return conda;
+  }
+  throw new Error(
+    `the site needs Rust's ${WASM} target, and none of rustup, micromamba, mamba and conda could install it`,
+  );
 }
 
 export function buildModule(): void {

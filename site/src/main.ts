@@ -6,6 +6,10 @@ import { enliven } from "./manual.ts";
 import { Playground } from "./playground.ts";
 import { problem } from "./runner.ts";
 
+// On a phone the manual's pages are one row, which scrolls.
+const current = document.querySelector<HTMLElement>("#manual > nav [aria-current]");
+current?.parentElement?.scrollTo(current.offsetLeft + (current.offsetWidth - innerWidth) / 2, 0);
+
 const page = document.querySelector("main") ?? document.body;
 
 nearby.then(

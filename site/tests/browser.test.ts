@@ -154,7 +154,9 @@ test("the manual's examples can be edited and run, and print what it says", asyn
   await sees(page, "#grammar td", "Expr → Expr + Expr");
   let count = 0;
   for (const name of readdirSync(join(SITE, "docs")).filter((name) => name.endsWith(".html"))) {
-    if (!readFileSync(join(SITE, "docs", name), "utf8").includes('class="expected"')) continue;
+    const markup = readFileSync(join(SITE, "docs", name), "utf8");
+    assert.doesNotMatch(markup, /<p>&lt;!--/, name);
+    if (!markup.includes('class="expected"')) continue;
     await page.goto(`${FILES}docs/${name}`);
     await page.locator(".cm-editor").first().waitFor();
     const example = await page.locator(".example:has(.expected:not(.error))").first().elementHandle();

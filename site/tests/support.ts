@@ -26,11 +26,18 @@ function findChromium(): string | undefined {
   return [process.env.CHROMIUM ?? "", ...onPath, chromium.executablePath()].find((path) => existsSync(path));
 }
 
-export async function launch(): Promise<Browser> {
+/** Installs it if need be: from the system's packages as root, and otherwise Playwright's own. */
+export function chromiumPath(): string {
+  const chosen = process.env.CHROMIUM;
+  if (chosen && !existsSync(chosen)) throw new Error(`CHROMIUM is '${chosen}', which does not exist`);
   if (!findChromium() && process.getuid?.() === 0 && succeeds("apt-get", "update", "-qq"))
-    succeeds("apt-get", "install", "-qqy", "chromium");
+    succeeds("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-qqy", "chromium");
   if (!findChromium()) succeeds("npx", "playwright-core", "install", "chromium");
-  const executablePath = findChromium();
-  if (!executablePath) throw new Error("the tests need Chromium: install it, or set CHROMIUM to its path");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const found = findChromium();
+  if (!found) throw new Error("the tests need Chromium: install it, or set CHROMIUM to its path");
+  return found;
+}
+
+export async function launch(): Promise<Browser> {
+  return chromium.launch({ executablePath: chromiumPath(), args: ["--disable-gpu", "--disable-quic"] });
 }

@@ -158,7 +158,12 @@ export function parser(view: Views["parser"], text: string, editor: Editor, auto
         "Stack, with state numbers",
         h("ol", { class: "cells" }, entries[0]?.below && h("li", {}, "…"), cells, next),
       ),
-      section("Tree", top.below ? h("ul", { class: "tree scroll" }, trees) : note("Nothing is built yet.")),
+      section(
+        "Tree",
+        top.below
+          ? h("div", { class: "scroll from-end" }, h("ul", { class: "tree" }, trees))
+          : note("Nothing is built yet."),
+      ),
       h("div", { class: "columns" }, stateDetails(automaton, top.state, consulted)),
     ];
   };

@@ -55,7 +55,9 @@ export function why(lines: Views["why"]): Child {
   const saving = (rewrites: Rewrite[]): number => rewrites.reduce((sum, { saved }) => sum + saved, 0);
   return lines
     .toSorted((a, b) => saving(b.rewrites) - saving(a.rewrites))
-    .map(({ place, text, rewrites }) => h("section", {}, sourceLine(place, text), rewrites.map(card)));
+    .map(({ place, text, rewrites }) =>
+      h("section", {}, sourceLine(place, text), rewrites.toSorted((a, b) => b.saved - a.saved).map(card)),
+    );
 }
 
 function sourceLine(place: string, text: string): HTMLElement {
