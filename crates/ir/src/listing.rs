@@ -57,6 +57,14 @@ impl Exit {
 }
 
 impl Function {
+    /// The type of one of an instruction's results. Factors show the size of their matrix, not of their storage.
+    pub fn shown_type(&self, instr: &Instr, result: Value) -> String {
+        match instr.op {
+            Op::Linear(Linear::Factor(_)) => format!("factors of {}", self.values[instr.args[0]]),
+            _ => self.values[result].to_string(),
+        }
+    }
+
     /// A distinct name for each value: its source name, `x.2` for later ones, or `t1`, `t2`, ...
     pub fn display_names(&self) -> FxHashMap<Value, String> {
         let mut values = self.region.params.clone();
@@ -116,7 +124,7 @@ impl Listing<'_> {
         let line = format!("{indent}{target}{}", self.expression(instr));
         match instr.results[..] {
             [result] if instr.regions.is_empty() => {
-                writeln!(self.out, "{line:<44} : {}", self.function.values[result])?
+                writeln!(self.out, "{line:<44} : {}", self.function.shown_type(instr, result))?
             }
             _ => writeln!(self.out, "{line}{}", if instr.regions.is_empty() { "" } else { ":" })?,
         }

@@ -1,7 +1,9 @@
 //! What the passes did and why, in the user's own expressions.
 
 use crate::definitions::Definitions;
-use ir::{Value, Values};
+use cranelift_entity::SecondaryMap;
+use ir::{Op, Region, Value, Values};
+use rustc_hash::FxHashSet;
 use syntax::{Sources, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -69,6 +71,30 @@ impl<'a> Log<'a> {
             (None, None) => "_".into(),
         }
     }
+}
+
+/// The values that are only on the way to their expression's own, such as those inside a built-in.
+pub(crate) fn steps(region: &Region) -> FxHashSet<Value> {
+    type Origins = SecondaryMap<Value, Option<(Value, Span)>>;
+    fn visit(region: &Region, origins: &mut Origins, steps: &mut FxHashSet<Value>) {
+        for instr in &region.body {
+            if instr.op == Op::Copy {
+                origins[instr.result()] = origins[instr.args[0]];
+                continue;
+            }
+            instr.regions.iter().for_each(|inner| visit(inner, origins, steps));
+            let used = instr.args.iter().chain(instr.regions.iter().flat_map(|inner| &inner.exit.values));
+            // A check or a fact only watches a value.
+            if !instr.results.is_empty() && !matches!(instr.op, Op::Assume(_)) {
+                let own = used.filter_map(|&value| origins[value]).filter(|&(_, span)| span == instr.span);
+                steps.extend(own.map(|(value, _)| value));
+            }
+            instr.results.iter().for_each(|&result| origins[result] = Some((result, instr.span)));
+        }
+    }
+    let mut steps = FxHashSet::default();
+    visit(region, &mut Origins::new(), &mut steps);
+    steps
 }
 
 /// Adds parentheses if the text has a space outside all brackets.

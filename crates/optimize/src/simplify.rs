@@ -5,14 +5,15 @@
 use crate::Options;
 use crate::cost::op_cost;
 use crate::definitions::{Definitions, Effects};
-use crate::report::Log;
+use crate::report::{Log, steps};
 use crate::rules::{Bindings, Knowledge, Pattern, Rules, subject};
 use crate::scoped::ScopedMap;
 use ir::ops::Arrange;
 use ir::{Builder, Exit, ExitKind, Function, Instr, Kernel, Layout, Op, Region, Type, Value};
 use runtime::Array;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::mem::take;
 
 /// Larger arrays are cheaper to make in the run, in a fused loop, than to keep as constants.
@@ -32,6 +33,7 @@ pub(crate) fn simplify(
     let is_asked = options.passes.algebraic && rules.iter().any(|rule| rule.needs_knowledge());
     let mut simplifier = Simplifier {
         rules,
+        steps: steps(&function.region),
         known: if is_asked { Knowledge::of(function) } else { Knowledge::default() },
         rewrites: 0,
         stopped: Vec::new(),
@@ -54,6 +56,7 @@ type Computation = (Op, SmallVec<[Value; 3]>, Vec<Type>);
 struct Simplifier<'a, 'b> {
     rules: &'a Rules,
     known: Knowledge,
+    steps: FxHashSet<Value>,
     /// Those that the current instruction has set off.
     rewrites: usize,
     stopped: Vec<String>,
@@ -159,19 +162,22 @@ impl Simplifier<'_, '_> {
             if let Some(earlier) = self.available.get(&computation).cloned() {
                 let saved = self.cost(&instr);
                 if saved > 0.0 || matches!(instr.op, Op::Arrange(Arrange::Transpose)) {
-                    self.log.record(
-                        "cse",
-                        instr.span,
-                        "reuses an earlier result",
-                        "its operands are the same",
-                        saved,
-                    );
+                    let change = if self.is_step(&instr) {
+                        "shares a step with earlier work"
+                    } else {
+                        "reuses an earlier result"
+                    };
+                    self.log.record("cse", instr.span, change, "its operands are the same", saved);
                 }
                 return self.replace(&instr.results, &earlier);
             }
             self.available.insert(computation, instr.results.clone());
         }
         self.keep(instr);
+    }
+
+    fn is_step(&self, instr: &Instr) -> bool {
+        instr.results.iter().any(|result| self.steps.contains(result))
     }
 
     fn cost(&self, instr: &Instr) -> f64 {
@@ -197,7 +203,17 @@ impl Simplifier<'_, '_> {
         }
         let quote =
             |variable: usize| self.log.quote(bindings[variable], &self.builder.values, &self.definitions);
-        let change = format!("becomes `{}`", rule.replacement.spell(&quote));
+        // A step has no text of its own to quote.
+        let is_own = |&value: &Value| self.definitions.get(value).is_some_and(|node| node.span == instr.span);
+        let has_own_operand = Cell::new(false);
+        let spelled = rule.replacement.spell(&|variable| {
+            has_own_operand.set(has_own_operand.get() || is_own(&bindings[variable]));
+            quote(variable)
+        });
+        let change = match self.is_step(instr) || has_own_operand.get() {
+            true => "has a step simplified".into(),
+            false => format!("becomes `{spelled}`"),
+        };
         let contract = if rule.is_exact { "keeps every bit" } else { "holds for matrices as in mathematics" };
         let reason = format!("the rule '{}' {contract}", rule.name);
         let (value, cost) = self.instantiate(&rule.replacement, &bindings, instr);
@@ -246,9 +262,12 @@ impl Simplifier<'_, '_> {
             op if op.is_computation() && !instr.args.is_empty() && instr.results.len() == 1 => {
                 let Some(mut made) = self.evaluate(instr) else { return false };
                 let saved = self.cost(instr);
-                if saved > 0.0 {
+                if saved > 0.0 && !self.is_step(instr) {
                     let reason = "its operands are constants";
                     self.log.record("fold", instr.span, "is computed by the compiler", reason, saved);
+                } else if saved > 0.0 && !self.builder.ty(instr.result()).is_scalar() {
+                    let reason = "the operands of that step are constants";
+                    self.log.record("fold", instr.span, "has a step computed by the compiler", reason, saved);
                 }
                 instr.op = Op::Constant(made.remove(0));
                 instr.args.clear();

@@ -103,6 +103,25 @@ fn sizes_are_assumed_aloud_or_given() {
 }
 
 #[test]
+fn a_step_inside_a_built_in_is_not_told_as_the_whole_call() {
+    let folder =
+        Folder::with_program("input vector x[9]; output y = linspace(0, 10, 9) .* x; output z = abs(2 - 5);");
+    let explained = folder.matrixc("p.mx --explain");
+    explained.shows(&["`linspace(0, 10, 9)` has a step simplified", "`2 - 5` is computed by the compiler"]);
+    assert!(
+        !explained.out.contains("9)` becomes") && !explained.out.contains("9)` is computed"),
+        "{}",
+        explained.out
+    );
+}
+
+#[test]
+fn factors_are_listed_with_the_size_of_their_matrix() {
+    let folder = Folder::with_program("input matrix A[5, 5]; input vector b[5]; output x = A \\ b;");
+    folder.matrixc("p.mx --optimize").shows(&[": factors of Matrix<5x5>"]);
+}
+
+#[test]
 fn the_whole_tour_skips_a_run_that_lacks_data() {
     let folder = Folder::with_program(CHAIN);
     folder.matrixc("p.mx").shows(&["not run: input 'A' is missing"]);

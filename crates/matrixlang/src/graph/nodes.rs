@@ -65,7 +65,14 @@ impl Walk<'_> {
         });
     }
 
-    fn node(&mut self, role: Role, text: String, args: &[Value], results: &[Value]) -> Node {
+    fn node(
+        &mut self,
+        role: Role,
+        text: String,
+        args: &[Value],
+        results: &[Value],
+        instr: Option<&Instr>,
+    ) -> Node {
         let mut sources: Vec<usize> = args.iter().filter_map(|arg| self.nodes.get(arg).copied()).collect();
         sources.sort_unstable();
         sources.dedup();
@@ -80,7 +87,8 @@ impl Walk<'_> {
                     && *range != Range::of_element(ty.element)
             };
             let range = self.ranges.get(self.id, result).filter(is_news);
-            range.map_or(ty.to_string(), |range| format!("{ty} in {range}"))
+            let shown = instr.map_or_else(|| ty.to_string(), |instr| self.function.shown_type(instr, result));
+            range.map_or(shown.clone(), |range| format!("{shown} in {range}"))
         });
         let lines = std::iter::once(text).chain(facts).collect();
         Node { id, role, lines, cost: 0.0, place: String::new(), sources, regions: Vec::new() }
@@ -94,7 +102,7 @@ impl Walk<'_> {
                 name if *name == output.name => format!("output {name}"),
                 name => format!("output {} = {name}", output.name),
             };
-            nodes.push(self.node(Role::Output, text, &[value], &[]));
+            nodes.push(self.node(Role::Output, text, &[value], &[], None));
         }
         Scope { title: String::new(), nodes }
     }
@@ -104,12 +112,12 @@ impl Walk<'_> {
         let mut nodes = Vec::new();
         for (position, &param) in region.params.iter().enumerate() {
             let start = (position + starts.len()).checked_sub(region.params.len()).map(|at| starts[at]);
-            nodes.push(self.node(Role::Input, self.names[&param].clone(), start.as_slice(), &[param]));
+            nodes.push(self.node(Role::Input, self.names[&param].clone(), start.as_slice(), &[param], None));
         }
         nodes.extend(region.body.iter().filter_map(|instr| self.instr(instr)));
         if let Some(exit) = region.exit.keyword() {
             let text = format!("{exit} {}", self.list(&region.exit.values));
-            nodes.push(self.node(Role::Output, text.trim_end().into(), &region.exit.values, &[]));
+            nodes.push(self.node(Role::Output, text.trim_end().into(), &region.exit.values, &[], None));
         }
         Scope { title, nodes }
     }
@@ -147,7 +155,7 @@ impl Walk<'_> {
             regions.retain(|region| !region.nodes.is_empty());
         }
         let role = if matches!(instr.op, Op::Input(_) | Op::Default) { Role::Input } else { Role::Operation };
-        let mut node = self.node(role, text, &args, &instr.results);
+        let mut node = self.node(role, text, &args, &instr.results, Some(instr));
         let (cost, (place, line)) = (self.costs.get(self.id, instr), self.origin.line(instr.span));
         node.lines.extend((cost > 0.0).then(|| operations(cost)));
         Some(Node { cost, place: format!("{place}: {line}"), regions, ..node })
