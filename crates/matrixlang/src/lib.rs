@@ -49,6 +49,10 @@ mod table;
 mod values;
 pub mod views;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 pub use analysis::Analysis;
 pub use bind::{ASSUMED_SIZE, Bound};
 pub use bundle::{Bundle, Import};

@@ -1,5 +1,6 @@
 """Threads, signals, forks, notebooks and the examples. Whatever could hang has a process of its own."""
 
+import re
 import subprocess
 import sys
 import textwrap
@@ -132,6 +133,26 @@ def test_the_cell_magic(tmp_path, monkeypatch):
         assert not cell("%%matrixlang\\noutput y = z;") and "<cell>:1:12" in "".join(lines)
         assert not cell("%%matrixlang --fast\\n" + text)
     """)
+
+
+def test_the_manual(tmp_path, monkeypatch):
+    """Each page's Python fences are the cells of one notebook. A fence `output` is what the cell before prints."""
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.chdir(ROOT)
+    fence = r"^```i?python\n(.*?)^```\n(?:\n```output\n(.*?)^```)?"
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    notebooks = [re.findall(fence, page.read_text(), re.DOTALL | re.MULTILINE) for page in pages]
+    assert sum(map(len, notebooks)) >= 3
+    for cells in filter(None, notebooks):
+        script(f"""
+            from IPython.core.interactiveshell import InteractiveShell
+            shell = InteractiveShell.instance()
+            shell.run_cell("%load_ext matrixlang")
+            for code, expected in {cells!r}:
+                lines.clear()
+                assert shell.run_cell(code).success, "".join(lines)
+                assert not expected or "".join(lines) == expected, "".join(lines)
+        """)
 
 
 def test_the_scipy_example():

@@ -103,6 +103,10 @@ impl Folder {
         std::fs::write(path, contents).unwrap();
     }
 
+    fn link_examples(&self) {
+        std::os::unix::fs::symlink(repository().join("examples"), self.path().join("examples")).unwrap();
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path().join(name)).unwrap()
     }

@@ -40,15 +40,18 @@ fn the_grammar_is_that_of_the_parser() {
 #[test]
 fn each_example_of_a_diagnostic_draws_it() {
     let (page, folder) = (page("diagnostics.md"), Folder::with_program(""));
-    let (matrixlang, bagl) = page.split_once("## BAGL").unwrap();
+    let (matrixlang, bagl) = page.split("## Safeguards").next().unwrap().split_once("## BAGL").unwrap();
     let mut wrong = Vec::new();
+    folder.link_examples();
     for (file, tables) in [("program.mx", matrixlang), ("program.bagl", bagl)] {
-        for row in rows(tables).filter(|row| !row[1].is_empty()) {
-            folder.write(file, row[1]);
-            let said = folder.matrixc(&format!("run {file} --engine vm")).err;
+        for row in rows(tables) {
+            let (text, command) = row[1].split_once("` under `").unwrap_or((row[1], "run --engine vm"));
+            let (text, times) = text.split_once("` × ").unwrap_or((text, "1"));
+            folder.write(file, text.repeat(times.replace(',', "").parse().unwrap()));
+            let said = folder.matrixc(&format!("{command} {file}")).err;
             let says =
                 |line| row[0].split('…').try_fold(line, |rest: &str, part| Some(rest.split_once(part)?.1));
-            wrong.extend(said.lines().find_map(says).is_none().then(|| format!("{}\n{said}", row[0])));
+            wrong.extend(said.lines().find_map(says).is_none().then(|| format!("{}\n{said:.500}", row[0])));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
