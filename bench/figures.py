@@ -15,7 +15,7 @@ from results import Results, Row
 HERE = Path(__file__).parent
 GROUPS = ["formulas", "arrays", "loops", "gradients", "exact", "fields", "untuned"]
 # Each takes the executable and prints the block of docs/performance.md that has its name.
-SCRIPTS = ["overheads", "loading", "export", "ratios"]
+SCRIPTS = ["overheads", "editor", "loading", "export", "ratios"]
 PARTS = GROUPS + SCRIPTS
 
 

@@ -98,6 +98,15 @@ impl Dim {
         products.reduce(join("+")).unwrap_or(Term::Integer(0))
     }
 
+    /// The symbol, if this is nothing else. Most dimensions are, and need no arithmetic.
+    pub fn as_symbol(&self) -> Option<&Symbol> {
+        let Form::Terms(terms) = &self.0 else { return None };
+        match terms.first_key_value().filter(|_| terms.len() == 1)? {
+            (monomial, 1) if let [Atom::Symbol(symbol)] = &monomial[..] => Some(symbol),
+            _ => None,
+        }
+    }
+
     pub fn symbols(&self) -> Vec<Symbol> {
         let nested = self.atoms().flat_map(|atom| match atom {
             Atom::Symbol(symbol) => vec![symbol.clone()],
@@ -111,6 +120,9 @@ impl Dim {
 
     pub fn substitute(&self, lookup: &mut dyn FnMut(&Symbol) -> Option<Dim>) -> Dim {
         let Form::Terms(terms) = &self.0 else { return self.clone() };
+        if let Some(symbol) = self.as_symbol() {
+            return lookup(symbol).unwrap_or_else(|| self.clone());
+        }
         let mut total = Dim::from(0);
         for (monomial, &coefficient) in terms.iter() {
             let mut term = Dim::from(coefficient);
@@ -204,6 +216,9 @@ impl Sub for &Dim {
     type Output = Dim;
 
     fn sub(self, other: &Dim) -> Dim {
+        if self.as_symbol().is_some() && self == other {
+            return Dim::from(0);
+        }
         self.add(&other.mul(&Dim::from(-1)))
     }
 }

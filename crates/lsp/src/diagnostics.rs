@@ -11,19 +11,17 @@ use syntax::Span;
 pub struct Facts {
     pub bound: Bound,
     pub values: Vec<(Span, NamedRange)>,
-    /// Derived code has the spans of what it was derived from, so its cost would be counted there.
-    pub has_costs: bool,
 }
 
 /// What `matrixc check` reports, or as much of it as syntax errors allow.
-pub fn examine(snapshot: &Snapshot) -> (Vec<Diagnostic>, Option<(Bound, bool)>) {
+pub fn examine(snapshot: &Snapshot) -> (Vec<Diagnostic>, Option<Bound>) {
     if snapshot.parse_errors.has_errors() {
         return (in_broken_text(snapshot), None);
     }
     match snapshot.analysis.lower() {
         Err(errors) => (errors.list().to_vec(), None),
         Ok(program) => match (program.warnings().list(), program.rehearse()) {
-            (warnings, Ok(bound)) => (warnings.to_vec(), bound.map(|it| (it, !program.has_derivatives()))),
+            (warnings, Ok(bound)) => (warnings.to_vec(), bound),
             (warnings, Err(errors)) => ([warnings, errors.list()].concat(), None),
         },
     }
@@ -70,6 +68,16 @@ fn in_broken_text(snapshot: &Snapshot) -> Vec<Diagnostic> {
         checked.list().iter().filter(|error| error.is_error() && error.span.is_some_and(is_sound)).cloned(),
     );
     found
+}
+
+/// Something to say of a whole file.
+pub fn note(message: &str) -> ls_types::Diagnostic {
+    ls_types::Diagnostic {
+        severity: Some(DiagnosticSeverity::INFORMATION),
+        source: Some("matrixc".into()),
+        message: message.into(),
+        ..Default::default()
+    }
 }
 
 pub fn convert(snapshot: &Snapshot, workspace: &Workspace, diagnostic: &Diagnostic) -> ls_types::Diagnostic {

@@ -63,7 +63,7 @@ fn describe_variable(snapshot: &Snapshot, facts: &Facts, at: usize) -> Vec<Strin
 }
 
 fn cost(facts: &Facts, span: Span) -> Option<String> {
-    let cost = facts.has_costs.then(|| facts.bound.cost_within(span)).filter(|&cost| cost > 0.0)?;
+    let cost = facts.bound.cost_within(span).filter(|&cost| cost > 0.0)?;
     Some(format!(
         "**Cost as written:** {} operation{}",
         with_commas(cost),

@@ -6,6 +6,7 @@ use ls_types::{Location, Position, TextEdit, WorkspaceEdit};
 use matrixlang::SymbolKind;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use syntax::Span;
 
 pub fn definition(workspace: &Workspace, snapshot: &Snapshot, position: Position) -> Option<Location> {
@@ -25,7 +26,7 @@ fn declaration(snapshot: &Snapshot, symbol: usize) -> (PathBuf, usize) {
 }
 
 /// A file, and the places in it with whether each is the declaration.
-type Mentions = (Snapshot, Vec<(Span, bool)>);
+type Mentions = (Arc<Snapshot>, Vec<(Span, bool)>);
 
 /// Of the name under the cursor, in every file that sees it.
 fn mentions(workspace: &Workspace, snapshot: &Snapshot, position: Position) -> Option<Vec<Mentions>> {
@@ -33,7 +34,7 @@ fn mentions(workspace: &Workspace, snapshot: &Snapshot, position: Position) -> O
     let (symbol, wanted) = (&snapshot.outline.symbols[at], declaration(snapshot, at));
     let files = match symbol.kind {
         SymbolKind::Function | SymbolKind::Size => workspace.snapshots_with(&symbol.name, &wanted.0),
-        _ => vec![Snapshot::new(workspace, snapshot.uri.clone(), snapshot.document.clone())],
+        _ => vec![workspace.snapshot(&snapshot.uri, &snapshot.document)],
     };
     let found = files.into_iter().filter_map(|file| {
         let symbols = &file.outline.symbols;

@@ -8,11 +8,11 @@ use crate::{hover, names, suggest, transport};
 use ls_types::notification::{self, Notification};
 use ls_types::request::{self, Request};
 use ls_types::{Range, TextDocumentIdentifier, TextDocumentPositionParams, TextEdit, Uri};
-use matrixlang::{Notation, notation_of, with_deep_stack};
+use matrixlang::{CodeFormat, Notation, notation_of, with_deep_stack};
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -51,7 +51,8 @@ struct Server {
     /// Counts the changes.
     generation: u64,
     last_change: HashMap<Uri, u64>,
-    snapshots: HashMap<Uri, Rc<Snapshot>>,
+    /// The open files of other notations, about which every answer is empty.
+    refused: HashSet<Uri>,
     facts: HashMap<Uri, Option<Facts>>,
     jobs: Sender<Job>,
     findings: Receiver<Finding>,
@@ -61,9 +62,9 @@ struct Server {
 pub fn serve() -> Result<(), String> {
     let ((jobs, queue), (found, findings)) = (channel(), channel());
     std::thread::spawn(move || with_deep_stack(|| examine_jobs(&queue, &found)));
-    let (workspace, last_change, snapshots, facts) = Default::default();
+    let (workspace, last_change, refused, facts) = Default::default();
     let mut server =
-        Server { life: Life::New, generation: 0, last_change, workspace, snapshots, facts, jobs, findings };
+        Server { life: Life::New, generation: 0, last_change, refused, workspace, facts, jobs, findings };
     let mut input = std::io::stdin().lock();
     while let Some(body) =
         transport::read(&mut input).map_err(|error| format!("cannot read the editor's input: {error}"))?
@@ -117,11 +118,11 @@ fn examine(workspace: &Workspace, uri: &Uri) -> Option<Facts> {
         publish(uri, None, &[]);
         return None;
     };
-    let snapshot = Snapshot::new(workspace, uri.clone(), document.clone());
+    let snapshot = workspace.snapshot(uri, document);
     let (list, bound) = diagnostics::examine(&snapshot);
     let list: Vec<_> = list.iter().map(|it| diagnostics::convert(&snapshot, workspace, it)).collect();
     publish(uri, Some(document.version), &list);
-    bound.map(|(bound, has_costs)| Facts { values: bound.named_values(), bound, has_costs })
+    bound.map(|bound| Facts { values: bound.named_values(), bound })
 }
 
 fn parameters<T: Request>(message: &Value) -> Answer<T::Params> {
@@ -152,6 +153,11 @@ impl Server {
         let changed = if let Some(opened) = notice::<notification::DidOpenTextDocument>(message) {
             let ls_types::TextDocumentItem { uri, language_id, version, text } = opened.text_document;
             let path = uri.to_file_path()?.into_owned();
+            if let Err(refusal) = CodeFormat::refuse(path.file_name()?.as_ref(), "the language server") {
+                publish(&uri, Some(version), &[diagnostics::note(&refusal.list()[0].message)]);
+                self.refused.insert(uri);
+                return None;
+            }
             let notation = if language_id == "bagl" { Notation::Bagl } else { notation_of(&path) };
             self.workspace.open.insert(uri.clone(), Document { path, text: text.into(), notation, version });
             uri
@@ -166,28 +172,35 @@ impl Server {
             document.version = changed.text_document.version;
             changed.text_document.uri
         } else if let Some(closed) = notice::<notification::DidCloseTextDocument>(message) {
+            self.refused.remove(&closed.text_document.uri);
             self.workspace.open.remove(&closed.text_document.uri);
             closed.text_document.uri
         } else {
-            notice::<notification::DidSaveTextDocument>(message)?.text_document.uri
+            let saved = notice::<notification::DidSaveTextDocument>(message)?.text_document.uri;
+            Some(saved).filter(|saved| !self.refused.contains(saved))?
         };
         self.generation += 1;
+        // What is out of date is dropped only once the other thread has its job.
+        let _outdated = self.workspace.forget(&changed);
+        let job =
+            Job { generation: self.generation, workspace: self.workspace.clone(), changed: changed.clone() };
+        _ = self.jobs.send(job);
         for uri in self.workspace.affected_by(&changed) {
-            self.snapshots.remove(uri);
             self.facts.remove(uri);
             self.last_change.insert(uri.clone(), self.generation);
         }
         while let Ok(finding) = self.findings.try_recv() {
             self.keep_if_current(finding);
         }
-        self.jobs.send(Job { generation: self.generation, workspace: self.workspace.clone(), changed }).ok()
+        Some(())
     }
 
-    fn snapshot(&mut self, TextDocumentIdentifier { uri }: &TextDocumentIdentifier) -> Answer<Rc<Snapshot>> {
-        let document =
-            self.workspace.open.get(uri).ok_or((INVALID_PARAMS, format!("{} is not open", uri.as_str())))?;
-        let make = || Rc::new(Snapshot::new(&self.workspace, uri.clone(), document.clone()));
-        Ok(self.snapshots.entry(uri.clone()).or_insert_with(make).clone())
+    fn document(&self, TextDocumentIdentifier { uri }: &TextDocumentIdentifier) -> Answer<&Document> {
+        self.workspace.open.get(uri).ok_or((INVALID_PARAMS, format!("{} is not open", uri.as_str())))
+    }
+
+    fn snapshot(&self, identifier: &TextDocumentIdentifier) -> Answer<Arc<Snapshot>> {
+        Ok(self.workspace.snapshot(&identifier.uri, self.document(identifier)?))
     }
 
     fn await_facts(&mut self, wanted: &Uri) {
@@ -215,7 +228,9 @@ impl Server {
             Life::ShutDown => return Err((INVALID_REQUEST, "the server has shut down".into())),
             Life::Running => {}
         }
+        let subject = message["params"]["textDocument"]["uri"].as_str();
         Ok(match method {
+            _ if self.refused.iter().any(|uri| subject == Some(uri.as_str())) => Value::Null,
             request::Shutdown::METHOD => {
                 self.life = Life::ShutDown;
                 Value::Null
@@ -226,7 +241,7 @@ impl Server {
             }
             request::Formatting::METHOD => {
                 let Document { text, notation, .. } =
-                    &self.snapshot(&parameters::<request::Formatting>(message)?.text_document)?.document;
+                    self.document(&parameters::<request::Formatting>(message)?.text_document)?;
                 let whole = Range::new(Default::default(), Lines::new(text).position(text.len()));
                 let formatted = formatter::format(text, *notation).ok();
                 json!(

@@ -5,7 +5,7 @@ use ls_types::Uri;
 use matrixlang::{Bundle, Import, Notation, files, notation_of};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use walkdir::WalkDir;
 
 /// A search for uses looks at no more files and folders than this.
@@ -19,10 +19,15 @@ pub struct Document {
     pub version: i32,
 }
 
+/// Whichever thread needs it first makes it.
+pub type SharedSnapshot = Arc<OnceLock<Arc<Snapshot>>>;
+
 #[derive(Clone, Default)]
 pub struct Workspace {
     pub open: BTreeMap<Uri, Document>,
     pub folders: Vec<PathBuf>,
+    /// Of the open documents. Clones share each until they call `forget`.
+    snapshots: BTreeMap<Uri, SharedSnapshot>,
 }
 
 /// Equal for all paths to one file.
@@ -35,6 +40,20 @@ impl Workspace {
     pub fn affected_by<'a>(&'a self, changed: &'a Uri) -> impl Iterator<Item = &'a Uri> {
         let importers = self.open.iter().filter(|(_, document)| document.text.contains("import"));
         importers.map(|(uri, _)| uri).chain([changed])
+    }
+
+    /// Notes that a document has changed. Returns what was known, which takes a while to drop.
+    pub fn forget(&mut self, changed: &Uri) -> Vec<SharedSnapshot> {
+        let affected: Vec<Uri> = self.affected_by(changed).cloned().collect();
+        let known = affected.iter().filter_map(|uri| self.snapshots.remove(uri)).collect();
+        let open = affected.into_iter().filter(|uri| self.open.contains_key(uri));
+        self.snapshots.extend(open.map(|uri| (uri, SharedSnapshot::default())));
+        known
+    }
+
+    pub fn snapshot(&self, uri: &Uri, document: &Document) -> Arc<Snapshot> {
+        let make = || Arc::new(Snapshot::new(self, uri.clone(), document.clone()));
+        self.snapshots.get(uri).map_or_else(make, |shared| shared.get_or_init(make).clone())
     }
 
     pub fn bundle(&self, document: &Document, text: &str) -> Bundle {
@@ -59,7 +78,7 @@ impl Workspace {
     }
 
     /// The file that declares a name, and each one that may import it from there.
-    pub fn snapshots_with(&self, name: &str, home: &Path) -> Vec<Snapshot> {
+    pub fn snapshots_with(&self, name: &str, home: &Path) -> Vec<Arc<Snapshot>> {
         let is_skipped = |name: &str| name.starts_with('.') || matches!(name, "target" | "node_modules");
         let entries = self.folders.iter().flat_map(|folder| {
             let walk = WalkDir::new(folder).into_iter();
@@ -74,6 +93,6 @@ impl Workspace {
             it.text.contains(name) && (it.text.contains("import") || identity(&it.path) == home)
         };
         let wanted = documents.into_iter().filter(|(_, document)| is_wanted(document));
-        wanted.map(|(uri, document)| Snapshot::new(self, uri, document)).collect()
+        wanted.map(|(uri, document)| self.snapshot(&uri, &document)).collect()
     }
 }

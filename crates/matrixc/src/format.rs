@@ -1,7 +1,7 @@
 //! `matrixc fmt`: formats files in place, or tells which would change.
 
 use crate::console::{Console, Failure};
-use matrixlang::{Error, files, notation_of};
+use matrixlang::{CodeFormat, Error, files, notation_of};
 use std::path::{Path, PathBuf};
 use syntax::Sources;
 
@@ -17,6 +17,7 @@ pub fn format(paths: &[PathBuf], only_checks: bool, console: &mut Console) -> Re
 }
 
 fn format_file(path: &Path, only_checks: bool) -> Result<(), Error> {
+    CodeFormat::refuse(path, "the formatter")?;
     let (old, notation) = (files::read_text(path)?, notation_of(path));
     let refusal = |faults| {
         let mut sources = Sources::default();

@@ -14,7 +14,9 @@ impl Program {
         match self.sketch(&Inputs::new()) {
             Ok(bound) => Ok(Some(bound)),
             Err(error) if error.list().iter().all(|it| it.phase == Phase::Semantic) => Err(error),
-            Err(_) if self.needs_assumed_sizes() => Ok(None),
+            Err(_) if self.needs_assumed_sizes() => {
+                with_deep_stack(|| self.check_known_sizes()).map(|()| None)
+            }
             Err(error) => Err(error),
         }
     }
@@ -27,7 +29,8 @@ impl Bound {
     }
 
     /// The scalar operations of one evaluation of this text, as it is written, at its dearest use.
-    pub fn cost_within(&self, span: Span) -> f64 {
-        with_deep_stack(|| optimize::cost_within(&self.ir, span))
+    /// A derivative inside a function has none of its own. Takes a program from [`Program::sketch`].
+    pub fn cost_within(&self, span: Span) -> Option<f64> {
+        with_deep_stack(|| optimize::cost_within(self.underived.as_ref().unwrap_or(&self.ir), span))
     }
 }

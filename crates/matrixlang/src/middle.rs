@@ -31,6 +31,17 @@ impl CodeFormat {
             _ => None,
         }
     }
+
+    /// Fails if the file's name says that it is in one of these notations, which the `tool` does not take.
+    pub fn refuse(path: &Path, tool: &str) -> Result<(), Error> {
+        let kind = match CodeFormat::of(path) {
+            None => return Ok(()),
+            Some(CodeFormat::Assembly) => "RRVM assembly",
+            Some(CodeFormat::Bytecode) => "bytecode",
+            Some(CodeFormat::Prolog) => "Prolog",
+        };
+        Err(Error::data(format!("'{}' is {kind}, and {tool} takes only MatrixLang and BAGL", path.display())))
+    }
 }
 
 /// What a program has from outside the compiler.

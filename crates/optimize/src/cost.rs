@@ -1,6 +1,8 @@
 //! Counting scalar operations.
 
 use crate::definitions::Definitions;
+use crate::derive::{derive, is_derivative};
+use crate::inline::inline_calls_placed;
 use cranelift_entity::SecondaryMap;
 use ir::ops::Linear;
 use ir::{Function, FunctionId, Instr, InstrId, Op, Program, Region, Value, Values};
@@ -14,7 +16,26 @@ pub fn cost(program: &Program) -> f64 {
 }
 
 /// As [`cost`], for one evaluation of the text at `span`, in the dearest function that holds it.
-pub fn cost_within(program: &Program, span: Span) -> f64 {
+///
+/// Takes IR whose derivatives are not made yet. Text that takes one has a cost only outside all functions,
+/// since elsewhere its code cannot be told from that of its other uses.
+pub fn cost_within(program: &Program, span: Span) -> Option<f64> {
+    fn holds(region: &Region, span: Span) -> bool {
+        let is_within =
+            |instr: &Instr| !is_derivative(instr) && instr.regions.iter().any(|it| holds(it, span));
+        region.body.iter().any(|instr| span.contains(instr.span) || is_within(instr))
+    }
+    let written = Some(dearest_part(program, span)).filter(|cost| cost.is_finite());
+    written.or_else(|| {
+        let mut program = holds(&program.main().region, span).then(|| program.clone())?;
+        // Derived code has the spans of what it is derived from.
+        inline_calls_placed(&mut program, Some(span));
+        derive(&mut program).ok()?;
+        Some(dearest_part(&program, span))
+    })
+}
+
+fn dearest_part(program: &Program, span: Span) -> f64 {
     fn part(region: &Region, span: Span, each: &SecondaryMap<InstrId, f64>) -> f64 {
         let of = |instr: &Instr| match span.contains(instr.span) {
             true => each[instr.id],
@@ -137,12 +158,15 @@ impl Counter<'_> {
         for instr in &region.body {
             self.each[instr.id] = match instr.op {
                 Op::Call(callee) => (self.call)(callee),
+                // Nothing bounds the cost of code that is not made yet.
+                _ if is_derivative(instr) => self.region(&instr.regions[0]) + f64::INFINITY,
                 _ if instr.regions.is_empty() => {
                     op_cost(&instr.op, &instr.args, &instr.results, self.values, &self.definitions)
                 }
                 _ => {
                     let trips = self.definitions.trips(instr, self.values).unwrap_or(self.unknown_trips);
-                    trips * instr.regions.iter().map(|region| self.region(region)).fold(0.0, f64::max)
+                    let once = instr.regions.iter().map(|region| self.region(region)).fold(0.0, f64::max);
+                    if trips == 0.0 { 0.0 } else { trips * once }
                 }
             };
             total += self.each[instr.id];

@@ -146,17 +146,26 @@ pub(crate) type FactTable = SecondaryMap<Value, Facts>;
 
 /// With `infer` off, only a declared `spd` is followed.
 pub(crate) fn analyze(function: &Function, definitions: &Definitions, infer: bool) -> FactTable {
+    analyze_with(function, definitions, infer.then(|| Ranges::of_function(function)).as_ref())
+}
+
+/// Infers if it is given the function's ranges.
+pub(crate) fn analyze_with(
+    function: &Function,
+    definitions: &Definitions,
+    ranges: Option<&Ranges>,
+) -> FactTable {
     let (facts, arrivals) = Default::default();
     let mut repeats = !function.region.params.is_empty();
     function.region.walk(&mut |instr| repeats |= instr.op.is_loop() || instr.op == Op::Build);
     let mut analysis = Analysis {
         values: &function.values,
         definitions,
-        infer,
+        infer: ranges.is_some(),
         repeats,
         facts,
         arrivals,
-        ranges: if infer { Ranges::of_function(function) } else { Ranges::default() },
+        ranges,
         loops: vec![],
     };
     analysis.region(&function.region, &[]);
@@ -171,14 +180,14 @@ struct Analysis<'a> {
     facts: FactTable,
     /// For a value that control flow merges, what holds on all the ways seen so far.
     arrivals: FxHashMap<Value, Facts>,
-    ranges: Ranges,
+    ranges: Option<&'a Ranges>,
     /// The carried values and the results of each enclosing loop.
     loops: Vec<(&'a [Value], &'a [Value])>,
 }
 
 impl<'a> Analysis<'a> {
     fn sign(&self, value: Value) -> Sign {
-        self.ranges.of(value).map_or(Sign::Any, Sign::of)
+        self.ranges.and_then(|ranges| ranges.of(value)).map_or(Sign::Any, Sign::of)
     }
 
     fn arrive(&mut self, receivers: &[Value], values: &[Value]) {

@@ -15,11 +15,16 @@ const SMALL_FUNCTION: usize = 400;
 const GROWTH: usize = 50_000;
 
 pub(crate) fn inline_calls(program: &mut Program) {
+    inline_calls_placed(program, None);
+}
+
+/// A user's function that is called within `placed` also takes the span of its call.
+pub(crate) fn inline_calls_placed(program: &mut Program, placed: Option<Span>) {
     let mut uses = SecondaryMap::new();
     for function in program.functions.values() {
         callees(function).into_iter().for_each(|callee| uses[callee] += 1);
     }
-    Inliner { program, uses, states: SecondaryMap::new(), room: GROWTH }.function(Program::MAIN);
+    Inliner { program, uses, states: SecondaryMap::new(), room: GROWTH, placed }.function(Program::MAIN);
     drop_uncalled(program);
 }
 
@@ -67,6 +72,7 @@ struct Inliner<'a> {
     uses: SecondaryMap<FunctionId, usize>,
     states: SecondaryMap<FunctionId, State>,
     room: usize,
+    placed: Option<Span>,
 }
 
 impl Inliner<'_> {
@@ -92,7 +98,8 @@ impl Inliner<'_> {
         for mut instr in take(&mut region.body) {
             match instr.op {
                 Op::Call(callee) if self.admits(callee) => {
-                    splice(builder, &self.program.functions[callee], &instr)
+                    let is_placed = self.placed.is_some_and(|placed| placed.contains(instr.span));
+                    splice(builder, &self.program.functions[callee], &instr, is_placed)
                 }
                 _ => {
                     instr.regions =
@@ -112,9 +119,9 @@ impl Inliner<'_> {
     }
 }
 
-fn splice(builder: &mut Builder, callee: &Function, call: &Instr) {
+fn splice(builder: &mut Builder, callee: &Function, call: &Instr, is_placed: bool) {
     let mut copier = Copier::new(Some(&callee.values), &callee.region.params, &call.args);
-    copier.span = callee.is_builtin.then_some(call.span);
+    copier.span = (callee.is_builtin || is_placed).then_some(call.span);
     let mut region = copier.copy(&mut builder.values, &[], &callee.region.body, &callee.region.exit);
     builder.span = call.span;
     yield_instead_of_return(&mut region, &callee.results, builder);

@@ -251,6 +251,11 @@ pub fn substitute(dim: &Dim, budget: &Budget, lookup: &mut dyn FnMut(&Symbol) ->
     if dim.known().is_some() || !budget.spend(1) {
         return dim.clone();
     }
+    if let Some(symbol) = dim.as_symbol() {
+        return lookup(symbol)
+            .filter(|value| budget.spend(value.complexity() + 1))
+            .unwrap_or_else(|| dim.clone());
+    }
     let values: Vec<(Symbol, Dim)> =
         dim.symbols().into_iter().filter_map(|symbol| lookup(&symbol).map(|value| (symbol, value))).collect();
     let Some(widest) = values.iter().map(|(_, value)| value.complexity()).max() else { return dim.clone() };

@@ -145,6 +145,9 @@ fn check_finds_the_errors_of_bound_sizes_unless_a_guess_may_cause_them() {
     for (text, message) in [
         ("vector v[3]; print(v[1..5]);", "p.mx:1:22"),
         ("input const n = 3; vector v[n]; print(v[1..5]);", "slice 1..5 is out of range"),
+        ("input vector x[m]; print(x[0..500]); vector v[3]; print(v[1..5]);", "slice 1..5 is out of range"),
+        ("input matrix X[m, 3]; print(X[:, 1..5]);", "slice 1..5 is out of range"),
+        ("input vector x[m]; input const n = 1; print(ones(m - 200, n - 2));", "here it is -1\n"),
         (
             "input vector v[n]; fn f(scalar x) = if x > 0 then grad(f)(x - 1) else x; print(f(v[0]));",
             "derivative",
@@ -154,5 +157,7 @@ fn check_finds_the_errors_of_bound_sizes_unless_a_guess_may_cause_them() {
             Folder::with_program(text).matrixc(command).fails(1, &[message]);
         }
     }
-    Folder::with_program("input vector v[n]; print(v[0..500]);").matrixc("check p.mx").printed();
+    for text in ["print(v[0..500]);", "print(ones(n - 200));", "print(v[n - 101..n]);"] {
+        Folder::with_program(&format!("input vector v[n]; {text}")).matrixc("check p.mx").printed();
+    }
 }

@@ -35,6 +35,16 @@ fn a_file_that_cannot_be_formatted_is_left_whole_and_the_others_are_done() {
 }
 
 #[test]
+fn other_notations_are_refused_by_name() {
+    let folder = Folder::with_program("");
+    for (name, kind) in [("a.rr", "RRVM assembly"), ("a.mxb", "bytecode"), ("a.pl", "Prolog")] {
+        folder.write(name, "print( 1 );");
+        folder.matrixc(&format!("fmt {name}")).fails(1, &[&format!("'{name}' is {kind}, and the formatter")]);
+        assert_eq!(folder.read(name), b"print( 1 );");
+    }
+}
+
+#[test]
 fn formatting_goes_through_a_link_and_keeps_the_permissions() {
     let folder = Folder::with_program("print( 1 );");
     let (file, link) = (folder.path().join("p.mx"), folder.path().join("link.mx"));

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,29 @@ async def test_hover_tells_type_range_structure_and_cost(editor):
     assert "lower factor" in await editor.hover("print(chol|esky(identity(2)));")
     assert "v: Vector<3>" in await editor.hover("fn f(matrix A[3, 3]) {\n let v = A[0];\n return A * |v +")
     assert "float -> float" in await editor.hover("let |f = fn x -> x * 2.0 in f (", "p.bagl")
+
+
+async def test_hover_tells_costs_beside_derivatives(editor):
+    async def cost(text):
+        found = re.search(r"([\d,]+) operation", await editor.hover("input matrix X[100, 3];\n" + text))
+        return found and int(found[1].replace(",", ""))
+
+    loss = "fn loss(vector w[3]) { let r = X * w; return sum(r .* r); }\ninput vector w[3];\n"
+    uses = "output g = grad(loss)(w); output v = loss(w); output h = hessian(loss)(w);"
+    assert await cost(loss.replace("let r", "let |r") + uses) == 100 * 5
+    assert await cost(loss + uses.replace("output v", "output |v")) == 100 * 5 + 199
+    alone = await cost(loss + "output |g = grad(loss)(w);")
+    assert 100 * 5 + 3 * 199 < alone < 2000
+    assert await cost(loss + uses.replace("output g", "output |g")) == alone
+    assert not await cost(loss + "fn step(v) { let |g = grad(loss)(v); return v - g; } print(step(step(w)));")
+
+
+@pytest.mark.parametrize("name", ["p.rr", "p.mxb", "p.pl"])
+async def test_other_notations_are_refused_by_name(editor, name):
+    assert await editor.hover("|push i64 1", name) is None
+    [found] = await editor.diagnostics(name)
+    assert found.message.startswith(f"'{name}' is ")
+    assert found.message.endswith("takes only MatrixLang and BAGL")
 
 
 async def test_inlay_hints_show_inferred_shapes(editor):

@@ -10,7 +10,10 @@ use syntax::{Diagnostic, Phase, Span};
 /// never be stored, so only an engine can tell that it does not fit.
 const MAX_ELEMENTS: i64 = 1 << if usize::BITS == 64 { 56 } else { 28 };
 
+/// Sizes that the program still lists may be anything.
 pub(crate) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
+    let impossible = |ty: &Type| impossible(ty, !program.sizes.is_empty());
+    let first_fault = |function| first_fault(function, &impossible);
     let inputs = program.inputs.iter().filter_map(|input| Some((input.span, impossible(&input.ty)?)));
     let fault = inputs.chain(program.functions.values().filter_map(first_fault)).next();
     let mut error = match fault {
@@ -24,10 +27,11 @@ pub(crate) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
     Err(error)
 }
 
-fn impossible(ty: &Type) -> Option<String> {
-    let Some(lengths) = ty.shape.dims.iter().map(Dim::known).collect::<Option<Vec<i64>>>() else {
+fn impossible(ty: &Type, has_open_sizes: bool) -> Option<String> {
+    let lengths: Vec<i64> = ty.shape.dims.iter().filter_map(Dim::known).collect();
+    if lengths.len() < ty.shape.rank() && !has_open_sizes {
         return Some(format!("nothing determines the size of this {ty}"));
-    };
+    }
     if let Some(length) = lengths.iter().find(|&&length| length < 0) {
         return Some(format!("a size cannot be negative, but here it is {length}"));
     }
@@ -35,7 +39,7 @@ fn impossible(ty: &Type) -> Option<String> {
     (elements >= MAX_ELEMENTS).then(|| format!("not enough memory: this {ty} is too large"))
 }
 
-fn first_fault(function: &Function) -> Option<(Span, String)> {
+fn first_fault(function: &Function, impossible: &dyn Fn(&Type) -> Option<String>) -> Option<(Span, String)> {
     let (mut constants, mut fault) = (HashMap::new(), None);
     function.region.walk(&mut |instr| {
         if fault.is_none() {

@@ -28,6 +28,8 @@ pub const ASSUMED_SIZE: usize = 100;
 pub struct Bound {
     pub(crate) origin: Origin,
     pub(crate) ir: Deep<ir::Program>,
+    /// Of a sketch that has derivatives: the IR before they are made.
+    pub(crate) underived: Option<Deep<ir::Program>>,
     pub(crate) interface: Interface,
     pub(crate) rules: optimize::Rules,
     assumed: Vec<String>,
@@ -113,6 +115,7 @@ impl Program {
             ir::foreign::guard_tapes(&mut ir);
         }
         optimize::resolve_bounds(&mut ir);
+        let underived = (purpose == Purpose::Sketch && optimize::has_derivatives(&ir)).then(|| ir.clone());
         optimize::derive(&mut ir).map_err(|error| self.origin.error(*error))?;
         #[cfg(not(target_family = "wasm"))]
         if !self.extensions.passes.is_empty() {
@@ -140,6 +143,7 @@ impl Program {
         Ok(Bound {
             origin: self.origin.clone(),
             ir,
+            underived,
             interface,
             rules: self.extensions.rules.clone(),
             assumed,
@@ -159,6 +163,18 @@ impl Program {
     pub(crate) fn needs_assumed_sizes(&self) -> bool {
         let solved = self.solve_sizes(&Inputs::new(), &self.default_shapes(), Purpose::Sketch);
         solved.is_ok_and(|(_, assumed)| !assumed.is_empty())
+    }
+
+    /// Finds the errors that the sizes of the text and its defaults cause, whatever the other sizes are.
+    pub(crate) fn check_known_sizes(&self) -> Result<(), Error> {
+        let mut sizes = Sizes::new(&self.ir.sizes);
+        for (input, default) in self.ir.inputs.iter().zip(self.default_shapes()) {
+            default.into_iter().for_each(|shape| sizes.require(input, shape, Cause::Default));
+        }
+        sizes.propagate();
+        let mut ir = self.ir.clone();
+        substitute_sizes(&mut ir, &sizes);
+        limits::check(&ir).map_err(|error| self.origin.error(sizes.annotate(*error)))
     }
 
     /// Also returns the names whose sizes were assumed.
@@ -260,7 +276,7 @@ fn shape_for(input: &ir::Input, data: &Data) -> Result<Shape, Box<Diagnostic>> {
 
 fn substitute_sizes(program: &mut ir::Program, sizes: &Sizes) {
     let fix = |ty: &mut Type| ty.shape = sizes.shape(&ty.shape);
-    program.sizes.clear();
+    program.sizes.retain(|size| sizes.value(&size.symbol).is_none());
     program.inputs.iter_mut().for_each(|input| fix(&mut input.ty));
     for function in program.functions.values_mut() {
         function.values.types_mut().chain(&mut function.results).for_each(fix);

@@ -70,7 +70,7 @@ impl<'a> Sizes<'a> {
     pub fn solve(&mut self, assumed: Option<usize>) -> Result<Vec<String>, Vec<Diagnostic>> {
         let mut guesses = Vec::new();
         loop {
-            while self.solve_one(Cause::Data) || self.default_one() || self.solve_one(Cause::Default) {}
+            self.propagate();
             let (Some(size), Some(value)) = (self.unknown().next(), assumed) else { break };
             self.settle(&size.symbol, value as i64, size.span, "by assumption".into());
             guesses.push(size.symbol.name.to_string());
@@ -84,7 +84,12 @@ impl<'a> Sizes<'a> {
         if errors.is_empty() { Ok(guesses) } else { Err(errors) }
     }
 
-    fn value(&self, symbol: &Symbol) -> Option<i64> {
+    /// Settles every size that needs no guess.
+    pub fn propagate(&mut self) {
+        while self.solve_one(Cause::Data) || self.default_one() || self.solve_one(Cause::Default) {}
+    }
+
+    pub fn value(&self, symbol: &Symbol) -> Option<i64> {
         self.solutions.get(symbol).map(|solution| solution.value)
     }
 

@@ -88,7 +88,7 @@ pub fn derive(program: &mut Program) -> Result<(), Box<Diagnostic>> {
     Ok(())
 }
 
-fn is_derivative(instr: &Instr) -> bool {
+pub(crate) fn is_derivative(instr: &Instr) -> bool {
     matches!(instr.op, Op::Calculus(op) if op.is_derivative())
 }
 

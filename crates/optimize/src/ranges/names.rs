@@ -71,7 +71,7 @@ fn each_named_value(
     super::read_as_stored(&mut program, stored);
     let tables = Ranges::of_program(&program, Evidence::Text);
     for (id, function) in &program.functions {
-        let facts = facts::analyze(function, &Definitions::of(&function.region), true);
+        let facts = facts::analyze_with(function, &Definitions::of(&function.region), Some(&tables[id]));
         let mut values: Vec<_> = function.region.params.iter().map(|&param| (None, param)).collect();
         let mut unchecked = FxHashSet::default();
         function.region.walk(&mut |instr| {
