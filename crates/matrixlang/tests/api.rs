@@ -16,6 +16,27 @@ fn matrix<'a, T: matrixlang::Number>(dims: &[usize], elements: &'a [T]) -> Input
 }
 
 #[test]
+fn a_run_fills_the_callers_buffers_and_nothing_around_them() {
+    let text = "input vector x[n]; input int steps = 3; let (a, b) = (x, 2 * x[1..n]);
+                for t in 0..steps { a += x; b = 2 * b; } output a; output s = sum(a); output b;";
+    let program = Program::from_text("p.mx", text, Notation::MatrixLang).unwrap();
+    let x: Vec<f64> = (0..101).map(f64::from).collect();
+    let data = Data::borrowed(&[101], &x).unwrap();
+    let executable = program.compile(&Inputs::new().with("x", data.clone()), &Options::default()).unwrap();
+    assert!(executable.parameters().eq(["x", "steps"]));
+    for offset in 0..8 {
+        let mut memory = [-1.0f64; 220];
+        let (a, rest) = memory[offset..].split_at_mut(101);
+        let (s, rest) = rest.split_at_mut(1);
+        let mut outputs = [a, s, &mut rest[..100]].map(bytemuck::cast_slice_mut);
+        executable.run_into(&[Some(&data), None], &mut outputs, &mut std::io::sink(), &false.into()).unwrap();
+        let wanted = x.iter().map(|x| 4.0 * x).chain([20200.0]).chain(x[1..].iter().map(|x| 16.0 * x));
+        let padded = std::iter::repeat_n(-1.0, offset).chain(wanted).chain(std::iter::repeat(-1.0));
+        assert!(memory.into_iter().eq(padded.take(220)), "{memory:?}");
+    }
+}
+
+#[test]
 fn an_executable_runs_again_on_other_values_types_and_orders() {
     let first = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
     let text = "input matrix A[m, n]; A[0, 0] += 10; output sums = sum(A, 1);";

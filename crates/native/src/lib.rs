@@ -19,7 +19,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use host::Run;
 use ir::{Fault, Program};
 use loops::Code;
-use memory::{Frame, Memory};
+use memory::{Frame, Memory, Staging};
 use profile::Profiler;
 use smallvec::SmallVec;
 use std::io::Write;
@@ -66,6 +66,7 @@ pub struct Executable {
     code: Code,
     input_bytes: Vec<usize>,
     output_bytes: Vec<usize>,
+    staging: Staging,
     spare_memory: Mutex<Vec<Memory>>,
     profiler: Option<Profiler>,
 }
@@ -124,6 +125,7 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
         code,
         input_bytes,
         output_bytes: program.main().results.iter().map(ir::Type::bytes).collect(),
+        staging: Staging::of(program),
         spare_memory: Mutex::default(),
         profiler,
     })
@@ -149,6 +151,7 @@ impl Executable {
         inputs.iter().for_each(|input| sources.push(input.as_ptr()));
         outputs.iter_mut().for_each(|output| targets.push(output.as_mut_ptr()));
         let mut words = vec![0u64; if self.code.has_memory { ir::ops::Memory::WORDS } else { 0 }];
+        self.staging.redirect(&mut memory, &mut targets);
         targets.push(words.as_mut_ptr().cast());
         let mut run = Run {
             inputs: sources.as_ptr(),
@@ -172,6 +175,7 @@ impl Executable {
         if status != 0 {
             return Err(host::take_error());
         }
+        self.staging.deliver(&mut run.memory, outputs);
         run.memory.clear();
         if let Ok(mut spare) = self.spare_memory.lock() {
             spare.push(run.memory);
@@ -188,7 +192,8 @@ impl Executable {
             Frame::new(main.frame_bytes)
                 .map_err(|refused| Box::new(Fault::from(refused).at(self.code.sites[site].span)))
         });
-        Ok(Memory { main: frame.transpose()?, ..Memory::default() })
+        let staged = self.staging.frame().map_err(|refused| Fault::from(refused).at(Span::default()))?;
+        Ok(Memory { main: frame.transpose()?, staged, ..Memory::default() })
     }
 
     /// The seconds that runs have spent in each expression since the last call.

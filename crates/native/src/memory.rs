@@ -2,7 +2,7 @@
 //!
 //! It is kept for the next run, which then finds its pages mapped already.
 
-use ir::{Fault, Trap};
+use ir::{Fault, Op, Program, Trap};
 use loops::FRAME_ALIGNMENT;
 use runtime::{Array, OutOfMemory, Storage};
 
@@ -27,8 +27,55 @@ impl Frame {
     }
 
     pub fn start(&mut self) -> *mut u8 {
-        let start = self.words.bytes_mut().as_mut_ptr();
-        start.wrapping_add(start.align_offset(FRAME_ALIGNMENT))
+        self.aligned().as_mut_ptr()
+    }
+
+    fn aligned(&mut self) -> &mut [u8] {
+        let bytes = self.words.bytes_mut();
+        let skipped = bytes.as_ptr().align_offset(FRAME_ALIGNMENT);
+        &mut bytes[skipped..]
+    }
+}
+
+/// The small outputs that are computed in aligned memory and then copied, each with its position and its bytes there.
+///
+/// A loop may keep its state in an output, and is up to a third slower if each vector of that straddles two cache lines.
+pub(crate) struct Staging(Vec<(usize, std::ops::Range<usize>)>);
+
+impl Staging {
+    /// The runtime aligns larger outputs, and copying them would cost more.
+    const MOST_BYTES: usize = 32 << 10;
+
+    pub fn of(program: &Program) -> Staging {
+        let (main, mut repeats, mut end) = (program.main(), false, 0usize);
+        main.region.walk(&mut |instr| repeats |= matches!(instr.op, Op::For | Op::Loop));
+        let sizes = main.results.iter().map(ir::Type::bytes).enumerate();
+        let staged =
+            sizes.filter(|(_, bytes)| repeats && (FRAME_ALIGNMENT..Staging::MOST_BYTES).contains(bytes));
+        let places = staged.map(|(position, bytes)| {
+            let start = end.next_multiple_of(FRAME_ALIGNMENT);
+            end = start + bytes;
+            (position, start..end)
+        });
+        Staging(places.collect())
+    }
+
+    pub fn frame(&self) -> Result<Option<Frame>, OutOfMemory> {
+        self.0.last().map(|(_, place)| Frame::new(place.end)).transpose()
+    }
+
+    pub fn redirect(&self, memory: &mut Memory, targets: &mut [*mut u8]) {
+        if let Some(start) = memory.staged.as_mut().map(Frame::start) {
+            self.0.iter().for_each(|(position, place)| targets[*position] = start.wrapping_add(place.start));
+        }
+    }
+
+    pub fn deliver(&self, memory: &mut Memory, outputs: &mut [&mut [u8]]) {
+        if let Some(staged) = memory.staged.as_mut().map(Frame::aligned) {
+            self.0
+                .iter()
+                .for_each(|(position, place)| outputs[*position].copy_from_slice(&staged[place.clone()]));
+        }
     }
 }
 
@@ -107,6 +154,7 @@ pub(crate) struct Memory {
     pub arenas: [Arena; 2],
     pub calls: Frames,
     pub main: Option<Frame>,
+    pub staged: Option<Frame>,
 }
 
 impl Memory {

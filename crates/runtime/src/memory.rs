@@ -12,17 +12,14 @@ const LEAST_RECYCLED_WORDS: usize = 4 << 10;
 const MOST_RECYCLED_WORDS: usize = 16 << 20;
 const MOST_RECYCLED_BLOCKS: usize = 16;
 
-/// From this size on, a block that is used again has pages of its own. The allocator's would be small ones if it
-/// had used them before, and would start anywhere: stores then split cache lines, or seem to the processor
-/// to overlap the loads that follow from an input at a slightly smaller offset in its page.
-const LEAST_MAPPED_WORDS: usize = 16 << 10;
-
 /// Nobody waits for this lock, since a fork may have left it taken.
 static RECYCLED: Mutex<Vec<Words>> = Mutex::new(Vec::new());
 
 #[derive(Debug)]
 pub(crate) enum Words {
     Allocated(Box<[u64]>),
+    /// For blocks that are used again. The allocator's pages are small ones if it has used them before, and its blocks
+    /// start anywhere: stores then split cache lines, or seem to the processor to overlap the next loads from an input.
     Mapped(MmapMut),
 }
 
@@ -79,7 +76,7 @@ impl Block {
         let spare = is_recycled.then(|| RECYCLED.try_lock().ok()).flatten().and_then(|mut spare| {
             spare.iter().rposition(|words| words.len() == count).map(|at| spare.remove(at))
         });
-        let mut words = spare.or_else(|| Words::zeroed(count, count >= LEAST_MAPPED_WORDS))?;
+        let mut words = spare.or_else(|| Words::zeroed(count, count >= LEAST_RECYCLED_WORDS))?;
         words[count - 1] = 0;
         Some(Block { words, is_recycled })
     }
