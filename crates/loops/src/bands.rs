@@ -260,13 +260,24 @@ impl Former {
         let widest_own = members.iter().map(own_row).max()?;
         let widest = cut.map(|it| row_bytes(it.0)).max().unwrap_or(0).max(widest_own).max(1);
         let stored = passes.clone().map(own_row).sum::<usize>() + 2 * widest_own;
-        let has_product = members.iter().any(|member| matches!(member.instr.op, Op::Linear(_) | Op::Build));
+        // A product needs rows for its tiles, and a `build` for its lanes, unless a later axis fills those.
+        let needs_rows = members.iter().any(|Member { instr, .. }| match instr.op {
+            Op::Build => {
+                let later = &values[instr.result()].shape.dims[1..instr.regions[0].params.len()];
+                later.iter().all(|length| length.bound() < MANY_ROWS)
+            }
+            _ => matches!(instr.op, Op::Linear(_)),
+        });
+        let has_build = members.iter().any(|member| member.instr.op == Op::Build);
+        let fits = |height: usize| stored.max(widest).saturating_mul(height) <= MOST_STORED_BYTES;
         let height = match BAND_BYTES / widest {
-            fitting if fitting > 2 * FEW_ROWS || has_product => 1 << fitting.max(MANY_ROWS).ilog2(),
+            fitting if needs_rows || fitting > 2 * FEW_ROWS && !has_build => {
+                1 << fitting.max(MANY_ROWS).ilog2()
+            }
+            _ if has_build && !fits(FEW_ROWS) => 1,
             _ => FEW_ROWS,
         };
-        let fits = stored.max(widest).saturating_mul(height) <= MOST_STORED_BYTES && rows >= 4 * height;
-        (fits && passes.count() >= 2).then_some(height)
+        (fits(height) && rows >= 4 * height && passes.count() >= 2).then_some(height)
     }
 
     /// Writes the `build` and what totals its parts. Returns the views that are still needed after it.

@@ -37,6 +37,8 @@ struct Uses {
     repeats: bool,
     /// Some user comes after an effect, or after an update that waiting would turn into a copy.
     is_late: bool,
+    /// Some user does anything but take the plane at one index of the last axis.
+    is_whole: bool,
 }
 
 #[derive(Default)]
@@ -78,6 +80,10 @@ impl Survey {
         self.is_deferred[self.source(value)]
     }
 
+    pub fn is_read_by_planes(&self, value: Value) -> bool {
+        !self.uses[self.source(value)].is_whole
+    }
+
     pub fn roots(&self, value: Value, visit: &mut dyn FnMut(Value)) {
         let source = self.source(value);
         if self.is_deferred[source] {
@@ -98,7 +104,8 @@ impl Survey {
             for (position, &arg) in instr.args.iter().enumerate() {
                 let repeats =
                     matches!(instr.op, Op::Arrange(Arrange::Broadcast) | Op::Index(Indexing::Read(_)));
-                self.note_use(arg, here, fuses(instr, position, values, options), repeats);
+                self.note_use(arg, here, fuses(instr, position, values, options), repeats).is_whole |=
+                    !takes_plane(instr);
             }
             let gives_large = instr.results.iter().any(|&result| !is_small(&values[result]));
             let overwrites = gives_large
@@ -111,15 +118,18 @@ impl Survey {
             instr.results.iter().for_each(|&result| self.uses[result].place = (here, self.epoch));
         }
         let has_destination = is_built || !matches!(region.exit.kind, ExitKind::Yield | ExitKind::Break(_));
-        region.exit.values.iter().for_each(|&value| self.note_use(value, here, has_destination, false));
+        for &value in &region.exit.values {
+            self.note_use(value, here, has_destination, false).is_whole = true;
+        }
     }
 
-    fn note_use(&mut self, value: Value, region: usize, fuses: bool, repeats: bool) {
+    fn note_use(&mut self, value: Value, region: usize, fuses: bool, repeats: bool) -> &mut Uses {
         let source = self.source(value);
         let uses = &mut self.uses[source];
         uses.needs_memory |= !fuses;
         uses.repeats |= repeats || uses.place.0 != region;
         uses.is_late |= uses.place.1 != self.epoch;
+        uses
     }
 
     fn new_loop(&mut self) -> Uses {
@@ -196,6 +206,11 @@ impl Survey {
         self.is_deferred[result] = true;
         Some(uses)
     }
+}
+
+fn takes_plane(instr: &Instr) -> bool {
+    matches!(&instr.op, Op::Index(Indexing::Read(subscripts))
+        if matches!(subscripts[..], [Subscript::All, .., Subscript::At]))
 }
 
 /// Whether the instruction can take this operand an element at a time.

@@ -8,7 +8,7 @@ use crate::definitions::{Definitions, Effects};
 use crate::report::{Log, steps};
 use crate::rules::{Bindings, Knowledge, Pattern, Rules, subject};
 use crate::scoped::ScopedMap;
-use ir::ops::Arrange;
+use ir::ops::{Arrange, Indexing};
 use ir::{Builder, Exit, ExitKind, Function, Instr, Kernel, Layout, Op, Region, Type, Value};
 use runtime::Array;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -152,7 +152,7 @@ impl Simplifier<'_, '_> {
                 self.keep(instr)
             };
         }
-        if passes.algebraic && (self.apply_rule(&instr) || self.fold(&mut instr)) {
+        if passes.algebraic && (self.apply_rule(&instr) || self.read_back(&instr) || self.fold(&mut instr)) {
             return;
         }
         let is_check = matches!(instr.op, Op::Check(_) | Op::Require(..));
@@ -221,6 +221,22 @@ impl Simplifier<'_, '_> {
         self.log.record("algebraic", instr.span, &change, reason, self.cost(instr) - cost);
         self.replace(&instr.results, &[value]);
         true
+    }
+
+    /// A corner that is read back from among zeros, as a padded adjoint is, is itself. Returns whether this is one.
+    fn read_back(&mut self, read: &Instr) -> bool {
+        let Op::Index(Indexing::Read(subscripts)) = &read.op else { return false };
+        let definitions = &self.definitions;
+        let is_corner = |indices: &[Value]| indices.iter().all(|&index| definitions.int(index) == Some(0));
+        let update = definitions.get(read.args[0]).filter(|update| {
+            matches!(&update.op, Op::Index(Indexing::Update(own)) if own == subscripts)
+                && definitions.is_zeros(update.args[0])
+                && is_corner(&read.args[1..])
+                && is_corner(&update.args[1..read.args.len()])
+        });
+        let part = update.and_then(|update| update.args.last().copied());
+        let part = part.filter(|&part| self.builder.ty(part) == self.builder.ty(read.result()));
+        part.map(|part| self.replace(&read.results, &[part])).is_some()
     }
 
     /// Emits a replacement for `instr`, and returns it with its cost.

@@ -233,8 +233,9 @@ static int lstsq_$($ *out, const $ *a, const $ *b, size_t rows, size_t cols, siz
     return 0;
 }
 
-static int cofactors_$($ *out, const $ *a, size_t n, $ *spare) {
+static int cofactors_$($ *out, $ *det, const $ *a, size_t n, $ *spare) {
     $ *u = spare, *s = u + n * n, *v = s + n, *rest = v + n * n, sign;
+    *det = det_$(a, n, spare);
     if (svd_$(u, s, v, a, n, n, rest)) return 1;
     sign = det_$(u, n, rest) < 0 ? -1 : 1;
     sign *= det_$(v, n, rest) < 0 ? -1 : 1;

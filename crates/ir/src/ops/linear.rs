@@ -69,7 +69,7 @@ pub enum Linear {
     Signs,
     LowerFactor,
     Det,
-    /// The gradient of `Det`, which a singular matrix has too.
+    /// The gradient of `Det`, which a singular matrix has too, and then its value.
     Cofactors,
     Qr,
     Eigh,
@@ -150,7 +150,8 @@ impl Linear {
             (Linear::Svd, None) => vec![matrix(rows, thin), vector(thin), matrix(columns, thin)],
             _ if !first.is_square() => return None,
             (Linear::Solve, Some(rhs)) if has_rows(rhs, rows) => vec![rhs.clone()],
-            (Linear::Inverse | Linear::Cofactors | Linear::Expm, None) | (Linear::Power, Some(_)) => {
+            (Linear::Cofactors, None) => vec![first.clone(), Shape::scalar()],
+            (Linear::Inverse | Linear::Expm, None) | (Linear::Power, Some(_)) => {
                 vec![first.clone()]
             }
             (Linear::Logdet | Linear::Det, None) => vec![Shape::scalar()],
@@ -244,7 +245,9 @@ impl Linear {
             (Linear::Signs, [out]) => linalg::signs(factors, size, out.get()),
             (Linear::LowerFactor, [out]) => linalg::lower_factor(factors, size, out.get()),
             (Linear::Det, [out]) => out.get()[0] = linalg::determinant(first),
-            (Linear::Cofactors, [out]) => outcome = cofactors(first, out.get()),
+            (Linear::Cofactors, [out, value]) => {
+                outcome = cofactors(first, out.get()).map(|it| value.get()[0] = it)
+            }
             (Linear::Power, [out]) => outcome = power(first, args.get::<i64>(1)[0], out.get()),
             (Linear::Qr, [q, r]) => outcome = linalg::qr(first, q.matrix(), r.matrix()),
             (Linear::Eigh, [values, vectors]) => {
@@ -292,25 +295,25 @@ fn product_shape(product: Product, args: &[&Type]) -> Option<Shape> {
     fits.then_some(shape)
 }
 
-/// From the inverse where there is one, and else from the singular values.
-fn cofactors<T: Real>(matrix: Mat<T>, out: &mut [T]) -> Result<(), Breakdown> {
+/// From the inverse where there is one, and else from the singular values. Returns the determinant.
+fn cofactors<T: Real>(matrix: Mat<T>, out: &mut [T]) -> Result<T, Breakdown> {
     let size = matrix.rows();
     let zeros = |rows: usize| vec![T::from_f64(0.0); rows * size];
     let mut factors = zeros(Method::Lu.factor_rows(size));
-    if linalg::factor(Method::Lu, matrix.transposed(), &mut factors).is_ok()
-        && linalg::invert(Method::Lu, &factors, MatMut::new(out, size, size)).is_ok()
-    {
-        let (sign, logarithm) = linalg::log_determinant(Method::Lu, &factors, size);
-        let diagonal = factors.iter().step_by(size + 1).take(size);
-        let determinant = diagonal.map(|pivot| pivot.to_f64()).product::<f64>().copysign(sign.to_f64());
-        for entry in out {
-            let value = entry.to_f64();
-            *entry = T::from_f64(match determinant.is_normal() {
-                true => determinant * value,
-                false => (logarithm.to_f64() + value.abs().ln()).exp().copysign(sign.to_f64() * value),
-            });
+    if linalg::factor(Method::Lu, matrix, &mut factors).is_ok() {
+        linalg::invert(Method::Lu, &factors, MatMut::new(out, size, size).transposed_if(true))?;
+        let determinant = linalg::determinant_of_lu(&factors, size);
+        let least = if size_of::<T>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        if (least..f64::INFINITY).contains(&determinant.to_f64().abs()) {
+            out.iter_mut().for_each(|entry| *entry *= determinant);
+        } else {
+            let (sign, logarithm) = linalg::log_determinant(Method::Lu, &factors, size);
+            for entry in out {
+                let magnitude = (logarithm.to_f64() + entry.to_f64().abs().ln()).exp();
+                *entry = T::from_f64(magnitude.copysign(sign.to_f64() * entry.to_f64()));
+            }
         }
-        return Ok(());
+        return Ok(determinant);
     }
     let (mut u, mut singular, mut v) = (zeros(size), zeros(1), zeros(size));
     linalg::svd(matrix, MatMut::new(&mut u, size, size), &mut singular, MatMut::new(&mut v, size, size))?;
@@ -322,7 +325,7 @@ fn cofactors<T: Real>(matrix: Mat<T>, out: &mut [T]) -> Result<(), Breakdown> {
     };
     let weights: Vec<T> = (0..size).map(without).collect();
     linalg::product(MatMut::new(out, size, size), u, Some(&weights), v.transposed(), ProductForm::default());
-    Ok(())
+    Ok(T::from_f64(0.0))
 }
 
 /// By repeated squaring, for an exponent that only the run knows.

@@ -2,13 +2,13 @@
 
 use super::nest::MOST_TASKS;
 use super::{Held, Lowering};
-use crate::code::{Address, Stmt, Var, VarKind};
+use crate::code::{Stmt, Var, VarKind};
 use crate::lockstep::{self, Formula};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
 use crate::wide;
 use crate::writer::Mode;
-use ir::ops::{Indexing, Primitive, Subscript};
+use ir::ops::{Indexing, Primitive, Subscript, row_major_strides};
 use ir::{Element, Instr, Op};
 
 /// With fewer elements, threads are not considered.
@@ -31,13 +31,26 @@ impl<'a> Lowering<'a> {
         if let Some(held) = self.unrolled_build(instr) {
             return held;
         }
-        let buffer = self.allocate(ty);
+        let (buffer, dims) = (self.allocate(ty), ty.shape.sizes());
+        let mut target = self.whole(buffer, ty);
+        // Each of the formula's numbers then fills whole vectors, as it is stored and as it is read.
+        let has_planes = dims.len() == instr.regions[0].params.len() + 1
+            && !is_small(ty)
+            && is_small(self.ty(instr.regions[0].exit.values[0]))
+            && self.survey.is_read_by_planes(instr.result());
+        if has_planes {
+            let plane = &dims[..dims.len() - 1];
+            target.strides = row_major_strides(plane).into_iter().chain([plane.iter().product()]).collect();
+        }
         if ty.shape.elements() > 0 {
             self.repeats += 1;
-            self.build_in_tasks(instr, Address::start(buffer));
+            self.build_in_tasks(instr, &target);
             self.repeats -= 1;
         }
-        self.in_memory(buffer, ty)
+        match has_planes {
+            true => Held::Pulled(Pull::leaf(&dims, Node::View(target)).into()),
+            false => self.in_memory(buffer, ty),
+        }
     }
 
     /// In a loop, a few elements with a short formula are written out, and so have constant indices.
@@ -54,9 +67,7 @@ impl<'a> Lowering<'a> {
         }
         let mut cells = Vec::new();
         for position in 0..count {
-            for (axis, (&param, stride)) in
-                region.params.iter().zip(ir::ops::row_major_strides(dims)).enumerate()
-            {
+            for (axis, (&param, stride)) in region.params.iter().zip(row_major_strides(dims)).enumerate() {
                 let index = self.out.int((position / stride % dims[axis]) as i64);
                 self.define(param, Held::scalar(index));
             }
@@ -67,18 +78,18 @@ impl<'a> Lowering<'a> {
     }
 
     /// Shares the first axis among threads, if the formula turns out to allow and repay that.
-    fn build_in_tasks(&mut self, instr: &'a Instr, at: Address) {
+    fn build_in_tasks(&mut self, instr: &'a Instr, target: &View) {
         let dims = self.ty(instr.result()).shape.sizes();
         let mut calls: usize = dims[..instr.regions[0].params.len()].iter().product();
         let lockstep = self.lockstep(instr);
         // Gives the elements that one pass computes.
         let write = |lowering: &mut Self, bounds| match lockstep {
             Some(Lockstep { lanes, .. })
-                if lowering.widely(|it| it.build_axes(instr, 0, at, bounds, lockstep)) =>
+                if lowering.widely(|it| it.build_axes(instr, 0, target, bounds, lockstep)) =>
             {
                 lanes
             }
-            _ => usize::from(lowering.build_axes(instr, 0, at, bounds, None)),
+            _ => usize::from(lowering.build_axes(instr, 0, target, bounds, None)),
         };
         if calls < FEWEST_SHARED || self.out.mode().is_serial {
             write(self, None);
@@ -118,7 +129,7 @@ impl<'a> Lowering<'a> {
         &mut self,
         instr: &'a Instr,
         axis: usize,
-        at: Address,
+        target: &View,
         bounds: Option<[Var; 2]>,
         lockstep: Option<Lockstep>,
     ) -> bool {
@@ -126,15 +137,15 @@ impl<'a> Lowering<'a> {
         let dims = ty.shape.sizes();
         let Some(&param) = region.params.get(axis) else {
             self.region(region);
-            self.write(region.exit.values[0], View::dense(at, &dims[axis..], ty.element));
+            self.write(region.exit.values[0], target.clone());
             return true;
         };
-        let (bounds, step) =
-            (bounds.unwrap_or_else(|| self.up_to(dims[axis])), View::dense(at, &dims, ty.element).step(axis));
+        let bounds = bounds.unwrap_or_else(|| self.up_to(dims[axis]));
         let pass = |lowering: &mut Self, index: Var, lockstep| {
             lowering.define(param, Held::scalar(index));
-            let at = lowering.out.stepped(at, index, step);
-            lowering.build_axes(instr, axis + 1, at, None, lockstep)
+            let at = lowering.out.stepped(target.at, index, target.step(0));
+            let part = View { at, strides: target.strides[1..].into(), element: target.element };
+            lowering.build_axes(instr, axis + 1, &part, None, lockstep)
         };
         let mut is_written = true;
         let Some(Lockstep { lanes, has_long_rows, .. }) = lockstep.filter(|it| it.axis == axis) else {
@@ -157,7 +168,7 @@ impl<'a> Lowering<'a> {
             let end = lowering.out.map(Primitive::WrappingAdd, first, width);
             let one_by_one = Stmt::Count { index, start: first, end, step: 1, body };
             is_written = lowering.in_lockstep(
-                &Formula { body, index, target: at.buffer, has_long_rows },
+                &Formula { body, index, target: target.at.buffer, has_long_rows },
                 first,
                 lanes,
                 one_by_one,

@@ -7,7 +7,7 @@ use super::{Held, Lowering};
 use crate::code::{Address, BlockId, BufferId, Home, Stmt, Task, Var, VarKind};
 use crate::pull::{Node, Pull, View};
 use crate::survey::is_small;
-use ir::ops::{Indexing, Primitive, Subscript};
+use ir::ops::{Indexing, Memory, Primitive, Subscript};
 use ir::{Comparison, ExitKind, Instr, Op, Region, Type, Value};
 
 /// A small array with more entries than this, which goes to memory anyway, is carried there.
@@ -43,6 +43,15 @@ pub(super) struct OpenLoop<'a> {
     /// For each carried value, a buffer, or mutable scalars and vectors that cover its elements in order.
     places: Vec<Held>,
     breaks: Vec<Arrival>,
+}
+
+/// Stack code loads its cells again only where a store through a pointer has hit one, which is rare.
+fn only_reloads(branch: &Instr) -> bool {
+    let is_load = |instr: &Instr| instr.op == Op::Memory(Memory::Load);
+    let [then, otherwise] = [0, 1].map(|side| &branch.regions[side].body);
+    otherwise.is_empty()
+        && then.iter().any(is_load)
+        && then.iter().all(|instr| is_load(instr) || matches!(instr.op, Op::Constant(_)))
 }
 
 impl<'a> Lowering<'a> {
@@ -110,7 +119,8 @@ impl<'a> Lowering<'a> {
         let places = self.merge(instr, arrivals);
         let stmt = match sides[..] {
             [then, otherwise] => {
-                Stmt::If { condition: self.scalar(instr.args[0]), sides: [then, otherwise], is_rare: false }
+                let is_rare = only_reloads(instr);
+                Stmt::If { condition: self.scalar(instr.args[0]), sides: [then, otherwise], is_rare }
             }
             _ => Stmt::Recording(sides[0]),
         };

@@ -254,3 +254,17 @@ fn what_has_no_derivative_is_an_error_with_a_place() {
         }
     }
 }
+
+#[test]
+fn second_derivatives_of_det_keep_their_digits() {
+    let curvature = |matrix: &str| {
+        format!("output y = hessian(fn(v) => det({matrix} + diag(vcat(v, zeros(2)))))({{0, 0}});")
+    };
+    let nearly_singular = "{{1, 2, 3, 1}, {4, 5, 6, 1}, {7, 8, 9, 1}, {1, 1, 1, 1e-11}}";
+    let minor = 9e-11 - 1.0;
+    gives(&[
+        (&curvature(nearly_singular), &[0.0, minor, minor, 0.0]),
+        (&curvature("diag({0, 0, 1e-30, 1e30})"), &[0.0, 1.0, 1.0, 0.0]),
+        (&curvature("zeros(4, 4)"), &[0.0; 4]),
+    ]);
+}

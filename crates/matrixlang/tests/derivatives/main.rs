@@ -1,5 +1,6 @@
 //! Derivatives against finite differences, and each mode against the others.
 
+mod builds;
 mod control;
 mod edges;
 mod long;
@@ -8,9 +9,8 @@ mod rules;
 
 use matrixlang::{Engine, Inputs, Notation, Options, Outputs, Passes, Program};
 
-/// Follows a definition of `f`, a scalar function of `x`. Each pair of outputs must agree.
+/// Follows the input `point` and a definition of `f`, a scalar function of `x`. Each pair of outputs must agree.
 const PROBES: &str = "
-    input vector point[12];
     const n = 12;
     let (u, v) = (normal(1, n), normal(2, n));
     fn along(g, x, d) = jvp(g, x, d)[1];
@@ -51,7 +51,10 @@ fn runs(text: &str, inputs: &Inputs) -> [Result<(Outputs, String), String>; 2] {
 }
 
 fn disagreement(definition: &str, point: &[f64], has_third_order: bool) -> Option<String> {
-    let text = format!("{definition}{PROBES}{}", if has_third_order { THIRD_ORDER } else { "" });
+    let text = format!(
+        "input vector point[12]; {definition}{PROBES}{}",
+        if has_third_order { THIRD_ORDER } else { "" }
+    );
     let inputs = Inputs::new().with("point", matrixlang::Data::borrowed(&[point.len()], point).unwrap());
     let fault = runs(&text, &inputs).into_iter().find_map(|outcome| {
         let outputs = match outcome {

@@ -78,3 +78,31 @@ fn factorizations() {
         check(&parts.map(|part| part.replace('M', matrix)).each_ref().map(String::as_str));
     }
 }
+
+#[test]
+fn determinants_at_every_rank() {
+    let definition = |(size, rank): (usize, usize)| {
+        format!(
+            "fn f(vector x[12]) {{
+                 let moved = reshape(normal(3, {size} * {size}, 12) * (x - point), {size}, {size});
+                 let kept = diag(build({size}, fn(i) => if i < {rank} then 0.5 else 0.0));
+                 return det(moved / 3 + normal(4, {size}, {size}) * kept * normal(5, {size}, {size}));
+             }}"
+        )
+    };
+    let ranks = [(1, 0), (2, 0), (2, 1), (3, 1), (3, 3), (4, 1), (4, 2), (4, 3), (4, 4), (5, 0), (5, 3)];
+    crate::assert_all_agree(ranks.map(definition), true);
+}
+
+#[test]
+fn cholesky_by_halves() {
+    let definition = |size: usize| {
+        format!(
+            "fn f(vector x[12]) {{
+                 let moved = normal(3, {size}, 12) * diag(x) * normal(4, 12, {size});
+                 return mean(sin(cholesky(moved + {size} * identity({size}))) .* normal(5, {size}, {size})) * {size};
+             }}"
+        )
+    };
+    crate::assert_all_agree([97, 201].map(definition), false);
+}

@@ -78,6 +78,18 @@ impl Activity {
         self.sources.get(&value).copied().unwrap_or(value)
     }
 
+    /// Makes other values keep the adjoints of some that the region defines.
+    pub fn redirect(&mut self, region: &Region, keepers: &FxHashMap<Value, Value>) {
+        self.active.extend(keepers.values());
+        for value in region.defined() {
+            self.sources.extend(keepers.get(&self.source(value)).map(|&keeper| (value, keeper)));
+        }
+    }
+
+    pub fn set_active(&mut self, value: Value, is_active: bool) {
+        _ = if is_active { self.active.insert(value) } else { self.active.remove(&value) };
+    }
+
     /// Of the derivatives of these values.
     pub fn zeros(&self, values: &[Value]) -> Zeros {
         let meets = |set: &FxHashSet<Value>| values.iter().any(|value| set.contains(value));

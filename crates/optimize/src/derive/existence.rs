@@ -139,20 +139,26 @@ impl Writer {
     fn with_unit_columns(&mut self, matrix: Value) -> Value {
         let matrix = self.apply(Calculus::StopGradient, &[matrix]);
         // Dividing by the largest entry first keeps the squares in range.
-        let magnitudes = self.apply(Primitive::Abs, &[matrix]);
-        let peaks = self.apply(Reduce { reduction: Reduction::Maximum, axis: Some(0) }, &[magnitudes]);
-        let matrix = self.columns_over(matrix, peaks);
+        let peaks = self.peaks(matrix, 0);
+        let matrix = self.binary(Primitive::Divide, matrix, peaks);
         let squares = self.binary(Primitive::Multiply, matrix, matrix);
         let totals = self.sum(squares, Some(0));
         let lengths = self.apply(Primitive::Sqrt, &[totals]);
-        self.columns_over(matrix, lengths)
+        let lengths = self.divisors(lengths, 0, matrix);
+        self.binary(Primitive::Divide, matrix, lengths)
     }
 
-    fn columns_over(&mut self, matrix: Value, sizes: Value) -> Value {
+    /// For each entry, the largest magnitude along an axis, or 1 for 0.
+    pub fn peaks(&mut self, matrix: Value, axis: usize) -> Value {
+        let magnitudes = self.apply(Primitive::Abs, &[matrix]);
+        let peaks = self.apply(Reduce { reduction: Reduction::Maximum, axis: Some(axis) }, &[magnitudes]);
+        self.divisors(peaks, axis, matrix)
+    }
+
+    fn divisors(&mut self, sizes: Value, axis: usize, like: Value) -> Value {
         let (is_zero, one) = (self.compare_with(Comparison::Equal, sizes, 0.0), self.number_like(sizes, 1.0));
         let divisors = self.apply(Op::Select, &[is_zero, one, sizes]);
-        let divisors = self.spread(divisors, Some(0), &self.shape(matrix).clone());
-        self.binary(Primitive::Divide, matrix, divisors)
+        self.spread(divisors, Some(axis), &self.shape(like).clone())
     }
 }
 
@@ -161,6 +167,6 @@ pub(super) fn epsilon(ty: &Type) -> f64 {
 }
 
 /// Below this, relative to the greatest, `lstsq` takes a singular value for rounding error.
-fn rank_noise(ty: &Type, size: usize) -> f64 {
+pub(super) fn rank_noise(ty: &Type, size: usize) -> f64 {
     (size as f64 + 16.0) * epsilon(ty)
 }

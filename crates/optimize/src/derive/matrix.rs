@@ -3,7 +3,6 @@
 //! They are written with abstract solves and explicit transposes, so that the planner orders them
 //! and reuses the factorization that the value made.
 
-use super::activity::Zeros;
 use super::existence::epsilon;
 use super::writer::{Change, Writer};
 use ir::ops::{Arrange, Calculus, Linear, Primitive, Reduce, Reduction};
@@ -29,21 +28,23 @@ impl Writer {
             (_, None) => return vec![None; results.len()],
             (Linear::Lstsq, Some(da)) => self.least_squares_change(instr, da, given),
             (Linear::Inverse, Some(da)) => Some(self.inverse_change(results[0], da)),
-            (Linear::Det, Some(da)) => Some(self.determinant_change(op, a, da)),
+            (Linear::Det, Some(da)) => {
+                let cofactors = self.factored.pop().expect("`push_varied` wrote the value");
+                Some(self.along_gradient(da, cofactors))
+            }
             (Linear::Logdet, Some(da)) => {
                 // Reading the value keeps its error for a negative determinant, at no cost once `a` is factored.
                 let (value, one) = (self.apply(Calculus::StopGradient, results), self.number_like(a, 1.0));
                 let is_number = self.apply(Op::Compare(Comparison::Equal), &[value, value]);
-                let (factor, change) =
-                    (self.apply(Op::Select, &[is_number, one, value]), self.determinant_change(op, a, da));
+                let (factor, inverse) =
+                    (self.apply(Op::Select, &[is_number, one, value]), self.apply(Linear::Inverse, &[a]));
+                let gradient = self.transposed(inverse);
+                let change = self.along_gradient(da, gradient);
                 Some(self.binary(Primitive::Multiply, change, factor))
             }
             (Linear::Cofactors, Some(da)) => {
-                let (relative, ratio) = (self.solve(a, da), self.determinant_change(Linear::Logdet, a, da));
-                let turned = self.transposed(relative);
-                let (scaled, mixed) =
-                    (self.each(Primitive::Multiply, &[ratio, results[0]]), self.product(results[0], turned));
-                self.subtract(Some(scaled), Some(mixed))
+                let second = wanted[0].then(|| self.cofactors_change(a, results[0], da));
+                return vec![second, Some(self.along_gradient(da, results[0]))];
             }
             (Linear::Power, Some(da)) if let Some(exponent) = self.whole_constant(instr.args[1]) => {
                 self.power_change(a, da, exponent)
@@ -93,12 +94,12 @@ impl Writer {
         self.apply(Reduce { reduction: Reduction::Maximum, axis: None }, &[magnitudes])
     }
 
-    fn solve(&mut self, matrix: Value, side: Value) -> Value {
+    pub fn solve(&mut self, matrix: Value, side: Value) -> Value {
         self.apply(Linear::Solve, &[matrix, side])
     }
 
     /// `side * inv(matrix)`.
-    fn solve_right(&mut self, side: Value, matrix: Value) -> Value {
+    pub fn solve_right(&mut self, side: Value, matrix: Value) -> Value {
         let (matrix, side) = (self.transposed(matrix), self.transposed(side));
         let solution = self.solve(matrix, side);
         self.transposed(solution)
@@ -110,11 +111,11 @@ impl Writer {
         self.product(turned, right)
     }
 
-    fn plus(&mut self, a: Value, b: Value) -> Value {
+    pub fn plus(&mut self, a: Value, b: Value) -> Value {
         self.each(Primitive::Add, &[a, b])
     }
 
-    fn minus(&mut self, a: Value, b: Value) -> Value {
+    pub fn minus(&mut self, a: Value, b: Value) -> Value {
         self.each(Primitive::Subtract, &[a, b])
     }
 
@@ -134,13 +135,6 @@ impl Writer {
         let left = self.product(inverse, change);
         let both = self.product(left, inverse);
         self.each(Primitive::Negate, &[both])
-    }
-
-    fn determinant_change(&mut self, op: Linear, a: Value, change: Value) -> Value {
-        let gradient = self.apply(if op == Linear::Det { Linear::Cofactors } else { Linear::Inverse }, &[a]);
-        let gradient = self.transpose_if(op == Linear::Logdet, gradient);
-        let terms = self.times(change, gradient, Zeros::Masked);
-        self.sum(terms, None)
     }
 
     /// By repeated squaring.
@@ -165,18 +159,23 @@ impl Writer {
         self.emit(op.into(), &[matrix], &types, Vec::new()).to_vec()
     }
 
-    /// Emits an instruction whose operands have these changes. `lstsq` keeps its factors to itself, so it is written
-    /// with a QR factorization that its rule then reads.
+    /// Emits an instruction whose operands have these changes. `det` and `lstsq` keep their factors to themselves,
+    /// so they are written in a form that their rules can then read.
     pub fn push_varied(&mut self, instr: Instr, given: &[Change]) {
-        if instr.op != Linear::Lstsq.into() || given[0].is_none() {
-            return self.push(instr);
+        match (&instr.op, given) {
+            (Op::Linear(Linear::Det), [Some(_)]) => self.factored = vec![self.with_cofactors(instr)],
+            (Op::Linear(Linear::Lstsq), [Some(_), _]) => self.least_squares_by_qr(&instr),
+            _ => self.push(instr),
         }
+    }
+
+    fn least_squares_by_qr(&mut self, instr: &Instr) {
         let (a, side, (rows, columns)) =
             (instr.args[0], instr.args[1], self.shape(instr.args[0]).matrix_sizes());
         let tall = self.transpose_if(rows < columns, a);
         let factors = self.factors(Linear::Qr, tall);
         let (q, r, is_clear) = (factors[0], factors[1], self.is_clearly_regular(factors[1]));
-        self.factored = Some([q, r, is_clear]);
+        self.factored = vec![q, r, is_clear];
         let by_factors = |this: &mut Self| {
             if rows < columns {
                 let lower = this.transposed(r);
@@ -195,7 +194,7 @@ impl Writer {
     fn least_squares_change(&mut self, instr: &Instr, change: Value, given: &[Change]) -> Change {
         let (a, x, (rows, columns)) =
             (instr.args[0], instr.result(), self.shape(instr.args[0]).matrix_sizes());
-        let [q, r, is_clear] = self.factored.take().expect("`push_varied` wrote the value");
+        let [q, r, is_clear] = self.factored[..] else { unreachable!("`push_varied` wrote the value") };
         let r = self.of_full_rank(r, is_clear, if rows < columns { a } else { r });
         let imbalance = self.imbalance(x, given)?;
         let lower = self.transposed(r);
@@ -217,28 +216,17 @@ impl Writer {
         })
     }
 
-    fn diagonal_part(&mut self, matrix: Value) -> Value {
+    pub fn diagonal_part(&mut self, matrix: Value) -> Value {
         let diagonal = self.apply(Arrange::Diagonal, &[matrix]);
         self.apply(Arrange::DiagonalMatrix, &[diagonal])
     }
 
     /// What `cholesky` and `eigh` see of a matrix: its lower triangle, mirrored.
-    fn symmetric(&mut self, matrix: Value) -> Value {
+    pub fn symmetric(&mut self, matrix: Value) -> Value {
         let (lower, diagonal) = (self.apply(Arrange::Tril, &[matrix]), self.diagonal_part(matrix));
         let below = self.minus(lower, diagonal);
         let above = self.transposed(below);
         self.plus(lower, above)
-    }
-
-    fn cholesky_change(&mut self, factor: Value, change: Value) -> Value {
-        let (change, upper) = (self.symmetric(change), self.transposed(factor));
-        let left = self.solve(factor, change);
-        let relative = self.solve_right(left, upper);
-        let (lower, diagonal) = (self.apply(Arrange::Tril, &[relative]), self.diagonal_part(relative));
-        let half = self.number_like(factor, 0.5);
-        let excess = self.each(Primitive::Multiply, &[half, diagonal]);
-        let lower = self.minus(lower, excess);
-        self.product(factor, lower)
     }
 
     fn qr_changes(&mut self, q: Value, r: Value, change: Value) -> Vec<Change> {

@@ -4,22 +4,26 @@
 //! Inner derivatives are made first and become ordinary IR, so levels cannot be confused.
 //! Invariant: no rule looks at a matrix's structure, so neither that nor a rewrite changes a derivative.
 //!
-//! Each operation has one rule, for forward mode (`rules`, `matrix`). Reverse mode writes that rule
+//! Each operation has one rule, for forward mode (`rules`, `matrix` and its neighbours). Reverse mode writes that rule
 //! and transposes its linear part (`transpose`); branches, loops and calls have rules in both modes.
 
 mod activity;
 mod batch;
+mod builds;
 mod calls;
 mod checkpoints;
 mod choice;
+mod cholesky;
 mod closures;
 mod copies;
+mod determinant;
 mod existence;
 mod exits;
 mod forward;
 mod jacobian;
 mod matrix;
 mod passes;
+mod ports;
 mod records;
 mod residuals;
 mod reverse;

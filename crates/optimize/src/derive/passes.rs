@@ -1,15 +1,14 @@
-//! Reverse mode through loops and `build`: a `for` that visits the same passes.
+//! Reverse mode through loops: a `for` that visits the same passes.
 
 use super::Outcome;
 use super::activity::{carried, picked, starts};
 use super::copies::rename;
 use super::records::{Unwinding, stacked};
-use super::residuals::{ASSUMED_TRIPS, Frequencies};
+use super::residuals::ASSUMED_TRIPS;
 use super::reverse::Reverse;
 use super::writer::{Change, Writer};
 use ir::ops::{Linear, Primitive};
 use ir::{ExitKind, Instr, Op, Region, Value};
-use std::mem::replace;
 
 /// A smaller outer product is added up in registers.
 const LEAST_DEFERRED_PRODUCT: usize = 256;
@@ -80,37 +79,6 @@ impl Reverse<'_, '_> {
         self.deriver.out.span = instr.span;
         let next = self.spelled(&[&changing, captured].concat());
         Ok(self.deriver.out.close(Vec::new(), ExitKind::Continue(0), next))
-    }
-
-    /// Elements are independent, so each is computed again just before its backward code, and nothing is kept.
-    pub fn build(&mut self, instr: &mut Instr, weight: Value) -> Outcome<()> {
-        let (captured, copy) = (self.captured(instr), self.deriver.out.copied(&instr.regions[0]));
-        let mut region = replace(&mut instr.regions[0], copy);
-        self.deriver.silence(&mut region)?;
-        let (mut running, mut loops) = (self.spelled(&captured), Vec::new());
-        for _ in &region.params {
-            let params = self.deriver.out.begin_for(&running);
-            loops.push((replace(&mut running, params.1.clone()), params));
-        }
-        self.resume(&captured, &running);
-        let out = &mut self.deriver.out;
-        out.define(&region.params, &Vec::from_iter(loops.iter().map(|(_, params)| params.0)));
-        let part = out.part_at(weight, 0, &region.params, out.shape(region.exit.values[0]).clone());
-        out.open();
-        let outer = replace(&mut self.frequencies, Frequencies::new(&[]));
-        self.sweep(&mut region, &[Some(part)])?;
-        self.frequencies = outer;
-        let mut running = self.spelled(&captured);
-        let out = &mut self.deriver.out;
-        let backward = out.take();
-        out.extend(region.body);
-        out.extend(backward);
-        out.span = instr.span;
-        for ((first, params), count) in loops.into_iter().zip(out.shape(weight).sizes()).rev() {
-            running = out.end_count(count, &first, params, running);
-        }
-        self.resume(&captured, &running);
-        Ok(())
     }
 }
 

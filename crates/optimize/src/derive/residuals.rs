@@ -16,7 +16,7 @@ pub(super) const ASSUMED_TRIPS: f64 = 100.0;
 /// Writing an element to memory that no cache holds, and reading it back.
 pub(super) const STORING: f64 = 6.0;
 const DIVIDING: f64 = 5.0;
-const LIBRARY_FUNCTION: f64 = 20.0;
+pub(super) const LIBRARY_FUNCTION: f64 = 20.0;
 
 /// How many different values each name takes in one derivative.
 pub(super) struct Frequencies {

@@ -167,8 +167,9 @@ impl<'a, 'b> Reverse<'a, 'b> {
         for region in &instr.regions {
             let defined = region.defined();
             region.uses(&mut |value| {
-                let is_owed = self.activity.is_active(value) && !defined.contains(&value);
-                captured.extend(is_owed.then(|| self.activity.source(value)));
+                let source = self.activity.source(value);
+                let is_owed = self.activity.is_active(value) && self.activity.is_active(source);
+                captured.extend((is_owed && !defined.contains(&source)).then_some(source));
             });
         }
         captured.sort_unstable();

@@ -1,5 +1,6 @@
 //! Reverse mode for an operation without regions: writes its forward rule, and transposes the linear part.
 
+use super::activity::Zeros;
 use super::writer::{Change, Writer};
 use super::{Outcome, refusal};
 use ir::ops::{Arrange, Calculus, Indexing, Linear, Ordering, Primitive, Subscript, Tape};
@@ -39,6 +40,12 @@ pub(super) fn pull_back(
         let turned = out.transposed(instr.args[0]);
         let change = weights[0].map(|weight| out.function_change(instr, turned, weight));
         return owners[0].map_or(Ok(()), |owner| adjoints.add(out, owner, change));
+    }
+    if let (Op::Linear(Linear::Cofactors), &[Some(owner)]) = (&instr.op, owners) {
+        let second = weights[0].map(|weight| out.cofactors_change(instr.args[0], instr.results[0], weight));
+        let first = weights[1].map(|weight| out.times(weight, instr.results[0], Zeros::Masked));
+        let change = out.add(first, second);
+        return adjoints.add(out, owner, change);
     }
     // A stand-in for each operand's change borrows its running adjoint, which can then be updated in place.
     let mut stand_ins = FxHashMap::default();
@@ -122,7 +129,7 @@ impl Transposer<'_> {
 
 impl Writer {
     /// The running adjoint of an array, with the weight of a part that was read added in place.
-    fn added_at(&mut self, op: &Indexing, args: &[Value], running: Change, weight: Value) -> Value {
+    pub fn added_at(&mut self, op: &Indexing, args: &[Value], running: Change, weight: Value) -> Value {
         let (array, indices) = (self.spelled(running, args[0]), &args[1..]);
         match op {
             Indexing::Read(subscripts) => {

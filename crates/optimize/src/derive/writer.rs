@@ -28,8 +28,8 @@ pub(super) struct Writer {
     pub may_be_vertical: bool,
     /// Whether the code being written will be batched or differentiated, which a loop would hinder.
     pub is_transformed: bool,
-    /// Of the `lstsq` whose rule comes next: Q, R, and whether R is clearly regular.
-    pub factored: Option<[Value; 3]>,
+    /// For the rule that comes next: the cofactors of a `det`, or the Q and R of a `lstsq` and whether R is clearly regular.
+    pub factored: Vec<Value>,
     identities: FxHashSet<Value>,
     constants: FxHashMap<Value, Array>,
     ranges: FxHashMap<Value, Range>,

@@ -235,7 +235,11 @@ pub(super) fn determinant<T: Real>(a: Mat<T>) -> T {
     if factor(Method::Lu, a, &mut factors).is_err() {
         return T::ZERO;
     }
-    let determinant = scaled_determinant(Method::Lu, &factors, n);
+    determinant_of_lu(&factors, n)
+}
+
+pub(super) fn determinant_of_lu<T: Real>(factors: &[T], n: usize) -> T {
+    let determinant = scaled_determinant(Method::Lu, factors, n);
     T::from_f64(libm::scalbn(determinant.fraction, determinant.exponent))
 }
 

@@ -76,6 +76,7 @@ entry_points! {
     pub fn log_determinant(method: Method, factors: &[T], n: usize) -> (T, T) = factors::log_determinant;
     /// Zero for a matrix that `Lu` finds singular.
     pub fn determinant(a: Mat<T>) -> T = factors::determinant;
+    pub fn determinant_of_lu(factors: &[T], n: usize) -> T = factors::determinant_of_lu;
 
     /// The first position, row by row, that differs from its mirror image by more than rounding explains.
     pub fn asymmetry(a: Mat<T>) -> Option<(usize, usize)> = symmetry::asymmetry;
