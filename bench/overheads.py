@@ -16,15 +16,16 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
 
 
-def recursion(matrixc: str, scratch: Path) -> list[str]:
-    program, peer = HERE / "recursion" / "fib.bagl", scratch / "fib"
-    subprocess.run(["rustc", "-O", program.with_suffix(".rs"), "-o", peer], check=True)
+def beside_rust(matrixc: str, title: str, name: str, scratch: Path) -> list[str]:
+    program = HERE / "recursion" / name
+    source, peer = program.with_suffix(".rs"), scratch / program.stem
+    subprocess.run(["rustc", "-O", source, "-o", peer], check=True)
     value, seconds = output_of(peer).split()
     if output_of(matrixc, "run", program).strip() != value:
-        raise Disagreement("fib.bagl differs from fib.rs")
+        raise Disagreement(f"{name} differs from {source.name}")
     ours, theirs = bench(matrixc, program).run, float(seconds)
     beside = f"`rustc -O`: {milliseconds(theirs)}; ours takes {times(ours / theirs)} as long"
-    return ["Doubly recursive Fibonacci of 29", milliseconds(ours), beside]
+    return [title, milliseconds(ours), beside]
 
 
 def startup(matrixc: str) -> list[str]:
@@ -58,7 +59,12 @@ def compiling(matrixc: str, scratch: Path) -> list[str]:
 
 def report(matrixc: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        rows = [recursion(matrixc, Path(folder)), startup(matrixc), compiling(matrixc, Path(folder))]
+        rows = [
+            beside_rust(matrixc, "Doubly recursive Fibonacci of 29", "fib.bagl", Path(folder)),
+            beside_rust(matrixc, "16,384 sieves of primes in RRVM assembly", "sieve.rr", Path(folder)),
+            startup(matrixc),
+            compiling(matrixc, Path(folder)),
+        ]
     return table(["What", "ms", "Beside"], rows)
 
 

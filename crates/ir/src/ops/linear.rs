@@ -301,16 +301,20 @@ fn cofactors<T: Real>(matrix: Mat<T>, out: &mut [T]) -> Result<T, Breakdown> {
     let zeros = |rows: usize| vec![T::from_f64(0.0); rows * size];
     let mut factors = zeros(Method::Lu.factor_rows(size));
     if linalg::factor(Method::Lu, matrix, &mut factors).is_ok() {
-        linalg::invert(Method::Lu, &factors, MatMut::new(out, size, size).transposed_if(true))?;
         let determinant = linalg::determinant_of_lu(&factors, size);
+        let (sign, logarithm) = linalg::log_determinant(Method::Lu, &factors, size);
+        linalg::invert(Method::Lu, &factors, MatMut::new(out, size, size))?;
+        // The factors' memory serves to transpose the inverse.
+        let turned = &mut factors[..size * size];
+        linalg::copy(Mat::new(out, size, size).transposed(), MatMut::new(turned, size, size));
         let least = if size_of::<T>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        let entries = out.iter_mut().zip(turned);
         if (least..f64::INFINITY).contains(&determinant.to_f64().abs()) {
-            out.iter_mut().for_each(|entry| *entry *= determinant);
+            entries.for_each(|(entry, inverse)| *entry = *inverse * determinant);
         } else {
-            let (sign, logarithm) = linalg::log_determinant(Method::Lu, &factors, size);
-            for entry in out {
-                let magnitude = (logarithm.to_f64() + entry.to_f64().abs().ln()).exp();
-                *entry = T::from_f64(magnitude.copysign(sign.to_f64() * entry.to_f64()));
+            for (entry, inverse) in entries {
+                let magnitude = (logarithm.to_f64() + inverse.to_f64().abs().ln()).exp();
+                *entry = T::from_f64(magnitude.copysign(sign.to_f64() * inverse.to_f64()));
             }
         }
         return Ok(determinant);

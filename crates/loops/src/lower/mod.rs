@@ -65,6 +65,7 @@ pub fn lower(program: &Program, options: Options) -> Code {
             carried_forms: FxHashMap::default(),
             shared: SecondaryMap::new(),
             destinations: Vec::new(),
+            memory: None,
             band: None,
             repeated_lane_index: None,
             repeats: usize::from(id != Program::MAIN),
@@ -101,6 +102,8 @@ struct Lowering<'a> {
     shared: SecondaryMap<BufferId, Option<BufferId>>,
     /// Where the function's array results go.
     destinations: Vec<Option<Address>>,
+    /// The stack machine's memory, once the routine uses it.
+    memory: Option<BufferId>,
     /// The band of rows being written, as its height and that of the whole arrays.
     band: Option<[usize; 2]>,
     /// The index that runs along the lanes of a build, if outer axes make it run again and again.

@@ -46,7 +46,9 @@ impl Lowering<'_> {
     pub(super) fn memory(&mut self, instr: &Instr) {
         self.code.has_memory = true;
         let home = Home::Output(self.program.main().results.len());
-        let start = Address::start(self.out.buffer(home, Memory::WORDS * WORD, self.span));
+        let buffer =
+            self.memory.get_or_insert_with(|| self.out.buffer(home, Memory::WORDS * WORD, self.span));
+        let start = Address::start(*buffer);
         let (address, mask) = (self.scalar(instr.args[0]), self.out.int(Memory::WORDS as i64 - 1));
         let address = self.arithmetic(Primitive::BitAnd, address, mask);
         let at = self.out.stepped(start, address, WORD);
