@@ -123,3 +123,17 @@ fn derivatives_inside() {
         ],
     );
 }
+
+#[test]
+fn chains_of_closures_that_the_run_makes() {
+    check(
+        "fn compose(f, g) = fn(scalar z) => f(g(z));
+         fn iterate(f, int n) = if n == 0 then fn(scalar z) => z else compose(f, iterate(f, n - 1));
+         let fixed = iterate(fn(scalar z) => cos(z), count);",
+        &[
+            "let g = fn(scalar z) => z; for i in 1..count { g = fn(scalar z) => g(sin(z * x[i])); } s = g(s);",
+            "s = iterate(fn(scalar z) => sin(z + x[1]), count)(s);",
+            "for i in 1..4 { s = fixed(s) * fixed(x[i]); }",
+        ],
+    );
+}

@@ -215,8 +215,8 @@ fn a_function_prints_once() {
 fn what_has_no_derivative_is_an_error_with_a_place() {
     for (text, fragment) in [
         (
-            "fn f(scalar x) { let g = fn(scalar z) => z; for i in 0..9 { g = fn(scalar z) => g(z * x); } return g(1); } output y = grad(f)(1);",
-            "which the run chooses",
+            "fn f(scalar x) { let g = fn(scalar z) => z; for i in 0..9 { g = fn(scalar z) => g(z * x); } return g(1) * g(2); } output y = grad(f)(1);",
+            "called more than once",
         ),
         ("output y = grad(fn(v) => sum(log(v)))({1, -2});", "log of a negative number: -2"),
         ("output y = grad(logdet)({{0, 1}, {1, 0}});", "log of a negative number"),

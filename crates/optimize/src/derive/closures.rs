@@ -1,7 +1,7 @@
 //! Turns the functions that the run chooses into plain values, so that derivatives can pass through them.
 //!
 //! A closure becomes the number of its function and slots for what it captured, and its call becomes a
-//! branch between direct calls. That takes a bound on its size, so no closure may capture another.
+//! branch between direct calls. A closure that another captures is a record on a tape, so chains have any length.
 
 use super::choice::Choice;
 use super::writer::Writer;
@@ -16,7 +16,8 @@ pub(super) fn open_closures(program: &mut Program) {
     for function in program.functions.values() {
         function.region.walk(&mut |instr| match instr.op {
             Op::Closure(id) if !targets.has(id) => {
-                targets.add(id, instr.args.iter().map(|&arg| function.values[arg].clone()).collect());
+                let slot = |ty: &Type| if is_closure(ty) { Type::scalar(Element::Tape) } else { ty.clone() };
+                targets.add(id, instr.args.iter().map(|&arg| slot(&function.values[arg])).collect());
             }
             _ if is_derivative(instr) => differentiated.push(&instr.regions[0]),
             _ => {}
@@ -25,7 +26,7 @@ pub(super) fn open_closures(program: &mut Program) {
     let is_needed =
         differentiated.into_iter().any(|region| reaches(program, region, &|it| it.op == Op::CallClosure));
     let fields = targets.state_types();
-    if !is_needed || fields.iter().chain(&program.main().results).any(is_closure) {
+    if !is_needed || program.main().results.iter().any(is_closure) {
         return;
     }
     let signature = |id: FunctionId| {
@@ -80,7 +81,10 @@ impl Opener<'_> {
         let (args, results) = (self.opened(&instr.args), self.opened(&instr.results));
         let gives_closure = results[..] != instr.results[..];
         let values = match instr.op {
-            Op::Closure(id) => self.targets.state(&mut self.out, id, &args),
+            Op::Closure(id) => {
+                let captured: Vec<Value> = instr.args.iter().map(|&arg| self.boxed(arg)).collect();
+                self.targets.state(&mut self.out, id, &captured)
+            }
             Op::CallClosure => {
                 let (takes, gives) = (self.out.types(&instr.args[1..]), self.out.types(&instr.results));
                 let (closure, args) = args.split_at(self.targets.state_types().len());
@@ -106,6 +110,23 @@ impl Opener<'_> {
         self.out.define(&results, &values);
     }
 
+    fn boxed(&mut self, value: Value) -> Value {
+        let parts = self.opened(&[value]);
+        if is_closure(self.out.ty(value)) { self.out.record(None, &parts) } else { value }
+    }
+
+    /// What the closure captured for this target, with each closure in its parts.
+    fn unboxed(&mut self, target: usize, closure: &[Value]) -> Vec<Value> {
+        let captured = self.targets.values(target, closure).into_iter().zip(&self.signatures[target].0);
+        captured
+            .flat_map(
+                |(value, ty)| {
+                    if is_closure(ty) { self.out.pop(value, closure).split_off(1) } else { vec![value] }
+                },
+            )
+            .collect()
+    }
+
     fn dispatch(
         &mut self,
         candidates: &[usize],
@@ -118,7 +139,7 @@ impl Opener<'_> {
             [] => results.iter().map(|ty| self.out.zero(ty.clone())).collect(),
             [target] => {
                 let (id, args) =
-                    (self.targets.keys()[target], [&self.targets.values(target, closure), args].concat());
+                    (self.targets.keys()[target], [&self.unboxed(target, closure), args].concat());
                 self.out.emit(Op::Call(id), &args, results, Vec::new()).to_vec()
             }
             _ => {

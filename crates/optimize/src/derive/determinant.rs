@@ -32,7 +32,7 @@ impl Writer {
             };
             match size {
                 1 => Some(self.number_like(a, 1.0)),
-                2 if position % 3 == 0 => Some(beyond(1, 1)),
+                2 if position.is_multiple_of(3) => Some(beyond(1, 1)),
                 2 => self.subtract(None, Some(beyond(1, 1))),
                 _ => {
                     let [main, cross] = [1, 2].map(|along| {

@@ -54,9 +54,10 @@ impl Writer {
             Op::Linear(op) => return Ok(self.matrix_changes(*op, instr, given, wanted)),
             Op::Tape(op) => return Ok(self.taped(*op, instr, given)),
             _ => {
-                let fault =
-                    refusal(instr.span, "cannot differentiate through this function, which the run chooses");
-                return Err(fault.help("that works only where no such function captures another").into());
+                return Err(refusal(
+                    instr.span,
+                    "cannot differentiate through this function, which the run chooses",
+                ));
             }
         };
         Ok(vec![change.map(|change| self.fill(change, &ty.shape))])

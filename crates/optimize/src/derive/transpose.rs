@@ -19,7 +19,9 @@ impl Adjoints {
     pub fn add(&mut self, out: &mut Writer, value: Value, change: Change) -> Outcome<()> {
         let earlier = self.take(value);
         if earlier.is_some() && change.is_some() && out.ty(value).element == Element::Tape {
-            return Err(refusal(out.span, "cannot take another derivative in reverse mode here"));
+            let fault = refusal(out.span, "cannot take this derivative in reverse mode");
+            let help = "a chain of functions that the run made is called more than once; `jvp` can do that";
+            return Err(fault.help(help).into());
         }
         self.0.extend(out.add(earlier, change).map(|sum| (value, sum)));
         Ok(())
