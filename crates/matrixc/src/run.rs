@@ -3,7 +3,8 @@
 use crate::arguments::{Results, Setup};
 use crate::console::{Console, Failure};
 use crate::{inputs, json};
-use matrixlang::{Error, Output, Outputs, Program, files};
+use matrixlang::{Error, Outputs, Program, files};
+use std::collections::HashSet;
 use std::io::{self, LineWriter, Write};
 use std::path::Path;
 
@@ -51,15 +52,17 @@ impl<'a> Delivery<'a> {
             console.outlive_reader();
         }
         let outputs = if self.json { run(&mut LineWriter::new(io::stderr())) } else { run(console) }?;
-        let is_among = |output: &Output, taken: &[&str]| taken.contains(&output.name);
+        let (mut files, mut saved) = (Vec::new(), HashSet::new());
         for (path, taken) in &self.files {
-            files::write(path, &outputs.iter().filter(|output| is_among(output, taken)).collect::<Vec<_>>())?;
+            let taken: HashSet<&str> = taken.iter().copied().collect();
+            files.push((*path, outputs.iter().filter(|output| taken.contains(output.name)).collect()));
+            saved.extend(taken);
         }
+        files::write_all(&files)?;
         if self.json {
             return Ok(json::write(console, &outputs)?);
         }
-        let mut printed =
-            outputs.iter().filter(|output| !self.files.iter().any(|(_, taken)| is_among(output, taken)));
+        let mut printed = outputs.iter().filter(|output| !saved.contains(output.name));
         Ok(printed.try_for_each(|output| output.print(console))?)
     }
 }

@@ -102,6 +102,9 @@ pub fn show(
     results: &Results,
     console: &mut Console,
 ) -> Result<(), Failure> {
+    if flags.graph.is_some() || !results.files.is_empty() {
+        console.outlive_reader();
+    }
     let mut tour = Tour { stages: chosen_stages(flags, setup), console, statistics: Vec::new() };
     let front = if CodeFormat::of(file).is_some() { tour.load(file) } else { tour.front(file) };
     let Some(program) = front? else { return Ok(()) };

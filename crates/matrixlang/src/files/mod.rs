@@ -10,6 +10,7 @@ mod market;
 mod npy;
 mod npz;
 mod number;
+mod pending;
 mod source;
 mod store;
 mod text;
@@ -18,8 +19,10 @@ pub use text::{read_text, replace_text};
 
 use crate::error::reason;
 use crate::{Data, Element, Error, Output, Program, Type};
+use pending::Pending;
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,33 +127,35 @@ fn reading<T>(path: &Path, read: impl FnOnce(File) -> io::Result<T>) -> Result<T
 /// Finds, before a long run, most reasons why [`write`] would fail after it.
 pub fn check_writable(path: &Path, program: &Program, names: &[&str]) -> Result<(), Error> {
     let all = program.outputs().map(|(name, _)| name).zip(&program.ir.main().results);
+    let names: HashSet<&str> = names.iter().copied().collect();
     let outputs: Vec<_> = all.filter(|(name, _)| names.contains(name)).collect();
-    writing(path, || {
-        format_for(path, &outputs)?;
-        temporary_beside(&destination(path)?).map(drop)
-    })
+    writing(path, || format_for(path, &outputs))?;
+    Pending::new(path, |_| Ok(())).map(drop)
 }
 
 /// An existing file is replaced only once the new one is complete.
 pub fn write(path: &Path, outputs: &[Output]) -> Result<(), Error> {
-    writing(path, || {
-        let types: Vec<_> = outputs.iter().map(|output| (output.name, output.ty)).collect();
-        let (format, path) = (format_for(path, &types)?, destination(path)?);
-        let mut temporary = temporary_beside(&path)?;
-        let mut file = BufWriter::new(temporary.as_file_mut());
-        match format {
-            Format::Npy => npy::write(&mut file, &outputs[0])?,
-            Format::Npz => npz::write(&mut file, outputs)?,
-            Format::Delimited(delimiter) => delimited::write(&mut file, &outputs[0], delimiter)?,
-            Format::MatrixMarket => market::write(&mut file, &outputs[0])?,
-        }
-        file.flush()?;
-        drop(file);
-        temporary.persist(&path).map(drop).map_err(|failure| failure.error)
+    Pending::replace_all([holding(path, outputs)?])
+}
+
+/// As [`write`] for each, but no file is replaced until all are complete.
+pub fn write_all(files: &[(&Path, Vec<Output>)]) -> Result<(), Error> {
+    let pending = files.iter().map(|(path, outputs)| holding(path, outputs));
+    Pending::replace_all(pending.collect::<Result<Vec<_>, _>>()?)
+}
+
+fn holding<'a>(path: &'a Path, outputs: &[Output]) -> Result<Pending<'a>, Error> {
+    let types: Vec<_> = outputs.iter().map(|output| (output.name, output.ty)).collect();
+    let format = writing(path, || format_for(path, &types))?;
+    Pending::new(path, |file| match format {
+        Format::Npy => npy::write(file, &outputs[0]),
+        Format::Npz => npz::write(file, outputs),
+        Format::Delimited(delimiter) => delimited::write(file, &outputs[0], delimiter),
+        Format::MatrixMarket => market::write(file, &outputs[0]),
     })
 }
 
-fn writing(path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<(), Error> {
+fn writing<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
     write().map_err(|error| Error::data(format!("cannot write '{}': {}", path.display(), reason(&error))))
 }
 
@@ -171,26 +176,6 @@ fn format_for(path: &Path, outputs: &[(&str, &Type)]) -> io::Result<Format> {
         return Err(invalid(format!("such a file holds one array, not {}; use .npz", outputs.len())));
     }
     Ok(format)
-}
-
-/// Writing goes through a symbolic link, and never replaces a folder or a device.
-fn destination(path: &Path) -> io::Result<std::path::PathBuf> {
-    match path.canonicalize() {
-        Ok(existing) if existing.is_file() => Ok(existing),
-        Ok(_) => Err(invalid("it is not a regular file")),
-        Err(_) => std::path::absolute(path),
-    }
-}
-
-/// It has the permissions of the file that it will replace, or else those of any new file.
-fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let create = |name: &Path| File::options().write(true).create_new(true).open(name);
-    let temporary =
-        tempfile::Builder::new().prefix(".matrixc").make_in(path.parent().unwrap_or(path), create)?;
-    if let Ok(existing) = path.metadata() {
-        temporary.as_file().set_permissions(existing.permissions())?;
-    }
-    Ok(temporary)
 }
 
 fn invalid(message: impl Into<String>) -> io::Error {

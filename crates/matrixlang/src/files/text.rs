@@ -1,9 +1,8 @@
 //! Source files that a tool rewrites.
 
-use super::{destination, invalid, temporary_beside, writing};
+use super::{Pending, invalid, writing};
 use crate::Error;
 use crate::parsed::read_bytes;
-use std::io::Write;
 use std::path::Path;
 
 /// Unlike the compiler, this refuses bytes that are not UTF-8 even in a comment, since writing back would lose them.
@@ -17,15 +16,10 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
 
 /// The old text stays until the new one is whole.
 pub fn replace_text(path: &Path, text: &str) -> Result<(), Error> {
-    writing(path, || {
-        let path = destination(path)?;
-        // Renaming would get past the file's own protection.
-        if path.metadata()?.permissions().readonly() {
-            return Err(invalid("it is read-only"));
-        }
-        let mut temporary = temporary_beside(&path)?;
-        temporary.write_all(text.as_bytes())?;
-        temporary.as_file().sync_all()?;
-        temporary.persist(path).map(drop).map_err(|failure| failure.error)
-    })
+    // Renaming would get past the file's own protection.
+    writing(path, || match path.metadata()?.permissions().readonly() {
+        true => Err(invalid("it is read-only")),
+        false => Ok(()),
+    })?;
+    Pending::replace_all([Pending::holding(path, text)?])
 }
