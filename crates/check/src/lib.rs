@@ -191,6 +191,39 @@ impl Checked {
         self.names.in_session.iter().map(|&binding| self.names[binding].name.text.as_str())
     }
 
+    /// Also marks the entries of a REPL that the marked ones, or any later entry, could not be checked without.
+    pub fn mark_needed_entries(&self, ast: &Ast, is_needed: &mut [bool]) {
+        let entries = self.files.program();
+        // The files that an entry imports are numbered after it.
+        let entry_at = |span: Span| {
+            let following = entries.partition_point(|entry| entry.file <= span.file);
+            following.checked_sub(1).filter(|_| !self.files.in_prelude(span))
+        };
+        let declaring = |binding| entry_at(self.names[binding].name.span);
+        self.names
+            .in_session
+            .iter()
+            .filter_map(|&id| declaring(id))
+            .for_each(|entry| is_needed[entry] = true);
+        let mut mentioned = vec![Vec::new(); entries.len()];
+        for (id, expr) in ast.expressions() {
+            if let (Some(entry), Some(binding)) = (entry_at(expr.span), self.names.binding(id))
+                && let Some(earlier) = declaring(binding).filter(|&earlier| earlier < entry)
+            {
+                mentioned[entry].push(earlier);
+                // Assigning one of these can leave no instruction that would show it.
+                let node = self.typing.types.node(self.typing.bindings[binding.0].ty);
+                is_needed[entry] |= self.names[binding].is_assigned
+                    && matches!(node, types::Node::Tuple(_) | types::Node::Function(..));
+            }
+        }
+        for (entry, earlier) in mentioned.iter().enumerate().rev() {
+            if is_needed[entry] {
+                earlier.iter().for_each(|&earlier| is_needed[earlier] = true);
+            }
+        }
+    }
+
     /// As [`Checked::lower`]. The last entry of a session also prints the expression that it ends with.
     pub fn lower_session(
         &self,

@@ -93,10 +93,10 @@ impl Parsed {
         self.modules.push_mut(module).file
     }
 
-    /// Parses an entry of a REPL. It reads its imports anew, since they may have been edited.
-    pub(crate) fn parse_entry(&mut self, path: &Path, text: &str) -> Module {
+    /// Parses an entry of a REPL. It reads any import but the `known` anew, since they may have been edited.
+    pub(crate) fn parse_entry(&mut self, path: &Path, text: &str, known: Vec<Import>) -> Module {
         self.imported.clear();
-        self.imports.clear();
+        self.imports = known;
         match self.origin.notation {
             Notation::MatrixLang => self.parse(path, text, syntax::parse),
             Notation::Bagl => {

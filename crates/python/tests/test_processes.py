@@ -161,3 +161,18 @@ def test_the_scipy_example():
 
 def test_the_dask_example():
     assert "as on one machine" in python(ROOT / "examples/python/dask_regression.py")
+
+
+def test_compiling_many_programs_does_not_grow_the_process():
+    code = """
+        import re
+        def resident_kilobytes_after(count):
+            for at in range(count):
+                program = matrixlang.compile(f"input vector x[n]; output y = sum(x * {at});")
+                assert program(x=np.ones(100))["y"] == 100 * at
+            return int(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        early, late = resident_kilobytes_after(50), resident_kilobytes_after(300)
+        # Code that was never freed would take a page of 4 kB for each program.
+        assert late < early + 600, (early, late)
+    """
+    script(code)

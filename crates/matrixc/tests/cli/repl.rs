@@ -123,3 +123,50 @@ fn ctrl_c_stops_the_entry_and_keeps_the_bindings() {
         assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("interrupted"));
     }
 }
+
+#[test]
+fn forgetting_replaced_entries_changes_no_answer() {
+    let folder = Folder::with_program("");
+    folder.write("lib.mx", "fn twice(x) = 2 * x;");
+    let setup = r#"import "lib.mx"
+        let k = 3
+        fn add(x) = x + k
+        let chosen = if k > 0 then fn(scalar x) => x + k else fn(scalar x) => x
+        let k = 100
+        let (pair, other) = ((1, 2), (3, 4))
+        pair = other
+        matrix S[1, 1] in [0, 99] = {{4}}
+        S = {{16}}
+        let total = 0
+        "#;
+    let churn: String = (0..20).map(|at| format!("fn f(x) = x + {at}\nlet t = f(k)\ntotal += t\n")).collect();
+    let typed = format!(
+        "{setup}{churn}let (_, last) = pair\nprint(total, t, add(0), chosen(1), twice(k), last, sum(S))\nS = -S"
+    );
+    contains_all(&converse(&folder, "", &typed, &["2190 119 3 4 200 4 16"]), &["-16"]);
+}
+
+#[test]
+fn a_long_session_does_not_grow() {
+    let folder = Folder::with_program("");
+    let mut child = command(folder.path(), "repl").spawn().unwrap();
+    let (mut keys, mut screen) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut resident_kilobytes_after = |entries: usize| {
+        for at in 0..entries {
+            writeln!(keys, "fn f(t) = t * {at}; let y = f(2) + sum({{1, 2, 3, 4, 5, 6, 7, 8}}); y").unwrap();
+            screen
+                .find(|line| line.as_ref().unwrap().ends_with(&format!("y = {}", 2 * at + 36)))
+                .unwrap()
+                .unwrap();
+        }
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let amount = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
+        amount.unwrap().trim().parse::<usize>().unwrap()
+    };
+    let (early, late) = (resident_kilobytes_after(50), resident_kilobytes_after(200));
+    // Code that was never freed would take a page of 4 kB for each entry.
+    assert!(late < early + 400, "it grew from {early} kB to {late} kB");
+    drop(keys);
+    assert!(child.wait().unwrap().success());
+}

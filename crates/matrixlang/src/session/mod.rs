@@ -3,12 +3,13 @@
 //! Each entry is checked together with the kept ones, so that functions stay polymorphic, but only
 //! it runs: see [`resume`]. Invariant: an entry that fails or is interrupted changes nothing.
 
+mod forget;
 mod resume;
 
 use crate::error::Origin;
 use crate::parsed::{notation_of, read_source};
 use crate::stack::{Deep, with_deep_stack};
-use crate::{Error, Inputs, Notation, Options, Parsed, Plan, Program, with_commas};
+use crate::{Error, Import, Inputs, Notation, Options, Parsed, Plan, Program, with_commas};
 use check::{Checked, Module};
 use resume::{Memory, Resumed};
 use std::io::{self, Write};
@@ -20,12 +21,30 @@ use syntax::{Ast, Diagnostic, ExprId, ExprKind, Pattern, Phase, Stmt, StmtKind};
 pub struct Session {
     /// With the imported modules, but not the entries.
     parsed: Parsed,
-    entries: Deep<Vec<Module>>,
+    entries: Deep<Vec<Entry>>,
+    /// How many entries the last review left.
+    reviewed: usize,
     /// One for each entry.
     memories: Vec<Memory>,
     names: Vec<String>,
     data: Inputs<'static>,
     options: Options,
+}
+
+struct Entry {
+    module: Module,
+    /// The files that it read, as they were then.
+    imports: Vec<Import>,
+}
+
+impl Entry {
+    /// Takes the module that `parsed` read last.
+    fn new(mut module: Module, parsed: &Parsed) -> Entry {
+        if parsed.origin.notation == Notation::Bagl {
+            module.statements.retain(|statement| !matches!(statement.kind, StmtKind::Expr(_)));
+        }
+        Entry { module, imports: parsed.imports.clone() }
+    }
 }
 
 /// A new entry, checked after the kept ones.
@@ -44,7 +63,7 @@ impl Session {
     /// An entry that declares an `input` takes its data from `data`.
     pub fn new(notation: Notation, data: Inputs<'static>, options: Options) -> Session {
         let (parsed, entries) = (Parsed::empty(notation), Deep::new(Vec::new()));
-        Session { parsed, entries, memories: Vec::new(), names: Vec::new(), data, options }
+        Session { parsed, entries, reviewed: 0, memories: Vec::new(), names: Vec::new(), data, options }
     }
 
     pub fn notation(&self) -> Notation {
@@ -105,7 +124,7 @@ impl Session {
 
     fn draft(&self, path: &Path, text: &str) -> Result<Draft, Error> {
         let mut parsed = self.parsed.clone();
-        let entry = parsed.parse_entry(path, text);
+        let entry = parsed.parse_entry(path, text, Vec::new());
         if parsed.diagnostics().has_errors() {
             return Err(parsed.diagnostics());
         }
@@ -119,7 +138,7 @@ impl Session {
             StmtKind::Expr(value) => Some(value),
             _ => None,
         });
-        let entries = self.entries.iter().cloned().chain([shown]).collect();
+        let entries = self.entries.iter().map(|entry| entry.module.clone()).chain([shown]).collect();
         let checked = check::check_session(
             &mut ast,
             &mut origin.sources,
@@ -164,8 +183,7 @@ impl Session {
             None => outputs.iter().take(resumed.declared_outputs).try_for_each(|output| output.print(out)),
         };
         answered.map_err(|error| Error::data(format!("cannot print: {error}")))?;
-        let Draft { parsed, mut entry, checked, .. } = draft;
-        entry.statements.retain(|statement| !matches!(statement.kind, StmtKind::Expr(_) if is_bagl));
+        let Draft { parsed, entry, checked, .. } = draft;
         if entry
             .statements
             .iter()
@@ -173,8 +191,9 @@ impl Session {
         {
             resumed.remember(&outputs, &mut self.memories);
             self.names = checked.session_names().map(String::from).collect();
-            self.entries.push(entry);
+            self.entries.push(Entry::new(entry, &parsed));
             self.parsed = parsed;
+            self.forget_replaced();
         }
         Ok(())
     }

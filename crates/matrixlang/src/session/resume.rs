@@ -87,6 +87,18 @@ pub(super) fn resume(
     Resumed { inputs: splice.finish(outputs, results, data), declared_outputs, replays, reachable }
 }
 
+/// Whether each entry makes a value that a later one may ask for.
+pub(super) fn live_entries(program: &Program, transcript: &Transcript, memories: &[Memory]) -> Vec<bool> {
+    let main = program.main();
+    let entries: Vec<&[Instr]> =
+        transcript.entries.iter().map(|range| &main.region.body[range.clone()]).collect();
+    let mut needed: HashSet<Value> = transcript.reachable.iter().copied().collect();
+    trace_back(&entries, &main.values, memories, &mut needed);
+    let is_live =
+        |entry: &&[Instr]| entry.iter().flat_map(|instr| &instr.results).any(|it| needed.contains(it));
+    entries.iter().map(is_live).collect()
+}
+
 fn need_operands(entry: &[Instr], needed: &mut HashSet<Value>) {
     for instr in entry {
         needed.extend(&instr.args);
