@@ -99,6 +99,20 @@ impl Plan {
         with_deep_stack(|| self.ir.instruction_count())
     }
 
+    /// The size of the largest value that the program names, whether or not an engine stores it.
+    pub fn largest_value_bytes(&self) -> usize {
+        let mut largest = 0;
+        for function in self.ir.functions.values() {
+            with_deep_stack(|| {
+                function.region.walk(&mut |instr| {
+                    let sizes = instr.results.iter().map(|&result| function.values[result].bytes());
+                    largest = sizes.fold(largest, usize::max);
+                })
+            });
+        }
+        largest
+    }
+
     pub fn rewrite_count(&self) -> usize {
         self.report.rewrites.len()
     }

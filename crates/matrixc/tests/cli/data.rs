@@ -117,6 +117,8 @@ fn damaged_files_are_errors() {
         (counting(false, "(1000000, 1000000)", 4), "cut short"),
         (counting(false, "(4294967296, 4294967296)", 4), "too large"),
         (counting(false, "(0, 18446744073709551615)", 0), "too large"),
+        (counting(false, "(2, 18446744073709551615)", 4), "its shape is too large"),
+        (counting(false, "(2, 0xffffffffffffffff)", 4), "damaged"),
         (counting(false, "(-1, 2)", 4), "damaged"),
         (npy("|O", false, "(1, 1)", &[0; 8]), "Python objects"),
         (npy("<U1", false, "(1, 1)", &[0; 4]), "text"),

@@ -29,7 +29,7 @@ const CODES: [(&str, Dtype); 12] = [
 /// `length` is that of the whole file, where it is known before reading.
 pub(super) fn read(reader: &mut dyn Read, length: Option<u64>) -> io::Result<Data<'static>> {
     let head = read_head(reader)?;
-    let header = NpyHeader::from_reader(&head[..]).map_err(|_| invalid("its header is damaged"))?;
+    let header = NpyHeader::from_reader(&head[..]).map_err(|_| damaged())?;
     let (dtype, is_swapped) = element_type(&header.dtype())?;
     let shape = header.shape();
     let size = shape
@@ -81,9 +81,27 @@ fn read_head(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     }
     extend(&mut head, length)?;
     match head[start..].iter().filter(|byte| b"([{".contains(byte)).count() {
-        0..=2 => Ok(head),
+        0..=2 => check_lengths(&head[start..]).map(|()| head),
         _ => Err(invalid("it holds records, not plain numbers; save each field as an array")),
     }
+}
+
+/// npyz multiplies the lengths with no check for overflow, and takes any Python literal or sum for one.
+fn check_lengths(header: &[u8]) -> io::Result<()> {
+    let text = String::from_utf8_lossy(header);
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_+-".contains(letter));
+    let mut product = 1u64;
+    for word in
+        words.filter(|word| word.starts_with(|first: char| first.is_ascii_digit() || "+-".contains(first)))
+    {
+        let length = word.parse::<u64>().map_err(|_| damaged())?;
+        product = product.checked_mul(length.max(1)).ok_or_else(|| invalid("its shape is too large"))?;
+    }
+    Ok(())
+}
+
+fn damaged() -> io::Error {
+    invalid("its header is damaged")
 }
 
 /// The type, and whether its bytes are in the other order.

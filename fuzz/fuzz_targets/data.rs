@@ -1,0 +1,3 @@
+#![cfg_attr(fuzzing, no_main)]
+
+matrixlang_fuzz::entry!(matrixlang_fuzz::DATA);
