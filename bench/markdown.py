@@ -1,6 +1,8 @@
 """Tables and numbers, as the performance page shows them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 
 def figure(value: float) -> str:
@@ -19,3 +21,13 @@ def times(ratio: float) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] + ["--:"] * (len(headings) - 1), *rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def fill(page: Path, blocks: Mapping[str, str]) -> None:
+    text = page.read_text()
+    for name, content in blocks.items():
+        block = re.search(f"<!-- measured: {name} -->(.*?)<!-- end -->", text, re.DOTALL)
+        if not block:
+            raise LookupError(f"{page} has no block for {name}")
+        text = f"{text[: block.start(1)]}\n\n{content}\n\n{text[block.end(1) :]}"
+    page.write_text(text)

@@ -1,13 +1,12 @@
 """Write the results into the marked blocks of docs/performance.md and README.md."""
 
-import re
 import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import chart
 from contenders import COMMAND, MODULE, compile_lead, fastest_peer, lead
-from markdown import milliseconds, table, times
+from markdown import fill, milliseconds, table, times
 from results import Results, Row, mean
 
 ROOT = Path(__file__).parent.parent
@@ -84,16 +83,6 @@ def headline(groups: Mapping[str, list[Row]]) -> str:
         f" {times(mean(rows, when_small))}, and compiling is {mean(rows, in_compiling):.0f} times as fast as JAX's.",
         width=130,
     )
-
-
-def fill(page: Path, blocks: Mapping[str, str]) -> None:
-    text = page.read_text()
-    for name, content in blocks.items():
-        block = re.search(f"<!-- measured: {name} -->(.*?)<!-- end -->", text, re.DOTALL)
-        if not block:
-            raise LookupError(f"{page} has no block for {name}")
-        text = f"{text[: block.start(1)]}\n\n{content}\n\n{text[block.end(1) :]}"
-    page.write_text(text)
 
 
 def write(results: Results) -> None:

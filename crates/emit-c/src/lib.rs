@@ -15,6 +15,7 @@ use ir::{Element, Program, Type};
 use loops::{Callee, Code, Routine, RoutineId, SiteId, Stmt};
 use routine::Printer;
 use runtime::Array;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use syntax::{Diagnostic, Phase, Sources, Span};
 use text::{escaped, identifier};
@@ -45,6 +46,7 @@ struct Unit<'a> {
     tables: Vec<String>,
     /// The message of each status from 1 on.
     messages: Vec<String>,
+    statuses: HashMap<String, usize>,
     /// Bytes given to frames so far, and the most scratch memory that a kernel needs.
     workspace: usize,
     spare: usize,
@@ -56,17 +58,14 @@ struct Unit<'a> {
 impl Unit<'_> {
     fn status(&mut self, site: SiteId, cause: &str) -> usize {
         let message = format!("line {}: {cause}", self.sources.position(self.code.sites[site].span).0);
-        self.messages.iter().position(|known| *known == message).unwrap_or_else(|| {
-            self.messages.push(message);
-            self.messages.len() - 1
-        }) + 1
+        *self.statuses.entry(message).or_insert_with_key(|message| {
+            self.messages.push(message.clone());
+            self.messages.len()
+        })
     }
 
     fn source_line(&self, span: Span) -> String {
-        let (text, start) = (self.sources.text(span.file), span.start as usize);
-        let line =
-            text[text[..start].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
-        format!("{}: {}", self.sources.position(span).0, line.trim().chars().take(100).collect::<String>())
+        format!("{}: {}", self.sources.position(span).0, self.sources.line(span))
     }
 }
 
@@ -81,7 +80,7 @@ pub fn emit(program: &Program, sources: &Sources, stem: &str, exact: bool) -> Re
     }
     let (name, interface) = (identifier(stem), Interface::of(program)?);
     let (inputs, outputs) = (interface.inputs.clone(), interface.outputs.clone());
-    let (tables, messages, span) = Default::default();
+    let (tables, messages, statuses, span) = Default::default();
     let mut unit = Unit {
         code: &code,
         sources,
@@ -89,6 +88,7 @@ pub fn emit(program: &Program, sources: &Sources, stem: &str, exact: bool) -> Re
         outputs,
         tables,
         messages,
+        statuses,
         workspace: RESERVED_BYTES,
         spare: 0,
         has_tape: false,
@@ -112,10 +112,14 @@ pub fn emit(program: &Program, sources: &Sources, stem: &str, exact: bool) -> Re
             _ => (signature(id, routine), unread, ""),
         };
         let body = printer.body(&mut unit)?;
-        let is_unused = |name: &String| id != Code::MAIN || !body.contains(&format!("{name})"));
+        let code = body.lines().filter(|line| !is_comment(line));
+        let words: HashSet<&str> = code
+            .flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+            .collect();
+        let is_unused = |name: &String| id != Code::MAIN || !words.contains(&**name);
         let results = (0..routine.results.len())
             .map(|position| format!("result{position}"))
-            .filter(|name| !body.contains(name));
+            .filter(|name| !words.contains(&**name));
         let unused = unread.into_iter().filter(is_unused).chain(results).chain(["work".into()]);
         let unused: Vec<String> = unused.map(|name| format!("(void){name};")).collect();
         let reset = if id == Code::MAIN && unit.has_tape { "    TAPE_USED = 0;\n" } else { "" };
@@ -217,6 +221,10 @@ impl Interface {
     }
 }
 
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with("/*")
+}
+
 fn header(unit: &Unit, name: &str, interface: &Interface) -> String {
     let (upper, fixed) = (name.to_uppercase(), unit.workspace.saturating_add(unit.spare));
     let (tape, size) = match unit.has_tape {
@@ -254,7 +262,7 @@ fn source(unit: &Unit, stem: &str, name: &str, functions: &str) -> String {
     }
     definitions.extend(std::iter::once("\n").chain(unit.tables.iter().map(String::as_str)));
     // Comments quote the program, whose names are not the library's.
-    let code: Vec<&str> = functions.lines().filter(|line| !line.trim_start().starts_with("/*")).collect();
+    let code: Vec<&str> = functions.lines().filter(|line| !is_comment(line)).collect();
     let code = code.join("\n");
     if code.contains(&format!(", {})", kernel::WIDTHS)) {
         let widths = runtime::random::layer_widths();
@@ -262,11 +270,12 @@ fn source(unit: &Unit, stem: &str, name: &str, functions: &str) -> String {
             &text::table(kernel::WIDTHS, &Array::from_slice(&[widths.len()], widths).expect("a small table"));
     }
     definitions += &library::needed_by(&code);
+    let code = code.to_lowercase();
     for element in
         [Element::I8, Element::I16, Element::I32, Element::U8, Element::U16, Element::U32, Element::U64]
     {
         let (short, standard) = (text::stored_type(element), text::standard_type(element));
-        if code.to_lowercase().contains(short) {
+        if code.contains(short) {
             let upper = short.to_uppercase();
             definitions.insert_str(
                 0,

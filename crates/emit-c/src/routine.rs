@@ -13,9 +13,12 @@ use loops::{
     Address, Arena, BlockId, BufferId, Callee, Expr, Home, Operand, Routine, SiteId, Stmt, Task, Var, VarKind,
 };
 use runtime::linalg::ProductForm;
+use std::collections::HashSet;
 
 /// An expression that is read once is written where it is read, up to this length.
 const LONGEST_INLINED: usize = 48;
+/// Without an end to it, the text of nested blocks would grow by the square of their depth.
+const MOST_INDENTS: usize = 16;
 
 pub(crate) struct Printer<'a> {
     pub routine: &'a Routine,
@@ -29,10 +32,14 @@ pub(crate) struct Printer<'a> {
     is_near: SecondaryMap<Var, Option<BlockId>>,
     /// The enclosing loops.
     loops: Vec<BlockId>,
-    labels: Vec<String>,
+    labels: HashSet<String>,
     lines: Vec<String>,
     depth: usize,
     line: Option<String>,
+}
+
+fn indentation(depth: usize) -> String {
+    "    ".repeat(depth.min(MOST_INDENTS))
 }
 
 fn vars_of(routine: &Routine, stmt: &Stmt, visit: &mut dyn FnMut(Var)) {
@@ -138,7 +145,7 @@ impl<'a> Printer<'a> {
     }
 
     fn write(&mut self, line: impl AsRef<str>) {
-        self.lines.push(format!("{}{}", "    ".repeat(self.depth), line.as_ref()));
+        self.lines.push(format!("{}{}", indentation(self.depth), line.as_ref()));
     }
 
     fn nested(&mut self, opening: String, block: BlockId, unit: &mut Unit) -> Result<(), Refusal> {
@@ -195,7 +202,7 @@ impl<'a> Printer<'a> {
                 self.loops.push(body);
                 self.nested("for (;;) {".into(), body, unit)?;
                 self.loops.pop();
-                self.lines.pop_if(|last| *last == format!("{}continue;", "    ".repeat(self.depth + 1)));
+                self.lines.pop_if(|last| last.trim_start() == "continue;");
                 for (label, closing) in [(format!("next_{body}"), "}"), (format!("after_{body}"), "")] {
                     let label = self.labels.contains(&label).then(|| format!("{label}:;"));
                     label
@@ -210,7 +217,7 @@ impl<'a> Printer<'a> {
                 if self.loops.last() == Some(&body) {
                     self.write(format!("{word};"));
                 } else {
-                    self.labels.push(format!("{label}_{body}"));
+                    self.labels.insert(format!("{label}_{body}"));
                     self.write(format!("goto {label}_{body};"));
                 }
             }

@@ -20,12 +20,21 @@ impl Liveness {
     /// Instructions for which `is_deferred` holds read nothing where they stand.
     pub fn analyze(region: &Region, reads: Reads, is_deferred: &dyn Fn(&Instr) -> bool) -> Liveness {
         let mut analysis = Analysis { reads, is_deferred, loops: Vec::new(), result: Liveness::default() };
+        analysis.find_captured(region);
         analysis.region(region, Set::default());
         analysis.result
     }
 
     pub fn is_released(&self, instr: &Instr, value: Value) -> bool {
         self.released.contains(&(instr.id, value))
+    }
+
+    /// What dies inside the instruction's regions, in the order of the values' numbers.
+    pub fn released_inside(&self, instr: &Instr) -> Vec<Value> {
+        let captured = self.captured.get(&instr.id).into_iter().flatten().copied();
+        let mut released: Vec<Value> = captured.filter(|&value| self.is_released(instr, value)).collect();
+        released.sort_unstable();
+        released
     }
 
     /// Whether an operand is the instruction's to overwrite: not even its own regions read it.
@@ -67,7 +76,7 @@ impl Analysis<'_> {
         instr.results.iter().for_each(|result| _ = live.remove(result));
         let mut read = Vec::new();
         instr.args.iter().for_each(|&arg| (self.reads)(arg, &mut |value| read.push(value)));
-        let captured = self.captured(instr);
+        let captured = self.result.captured.remove(&instr.id).unwrap_or_default();
         let dying = read.iter().chain(&captured).filter(|value| !live.contains(value));
         self.result.released.extend(dying.map(|&value| (instr.id, value)));
         if !instr.regions.is_empty() {
@@ -81,31 +90,40 @@ impl Analysis<'_> {
         live.extend(read);
     }
 
-    fn regions(&mut self, instr: &Instr, after: &Set, captured: &Set) -> Set {
+    fn regions(&mut self, instr: &Instr, live: &Set, captured: &Set) -> Set {
+        // Nothing inside asks about the other live values, and there may be very many.
+        let after: Set = captured.iter().copied().filter(|value| live.contains(value)).collect();
         if instr.op.takes_yield() {
             return instr.regions.iter().flat_map(|region| self.region(region, after.clone())).collect();
         }
-        let mut each_pass: Set = after.union(captured).copied().collect();
+        let mut each_pass = captured.clone();
         if instr.escapes(0) {
             each_pass.extend(self.loops.iter().flat_map(|(_, outer)| outer));
         }
         if !instr.op.is_loop() {
             return self.region(&instr.regions[0], each_pass);
         }
-        self.loops.push((after.clone(), each_pass));
+        self.loops.push((after, each_pass));
         let before = self.region(&instr.regions[0], Set::default());
         self.loops.pop();
         before
     }
 
-    fn captured(&self, instr: &Instr) -> Set {
-        let mut captured = Set::default();
-        for region in &instr.regions {
-            let defined = region.defined();
-            region.uses(&mut |used| {
-                (self.reads)(used, &mut |value| _ = !defined.contains(&value) && captured.insert(value));
-            });
+    /// Notes what each instruction with regions captures, and returns what this region does.
+    fn find_captured(&mut self, region: &Region) -> Set {
+        let (reads, mut outer) = (self.reads, Set::default());
+        region.exit.values.iter().for_each(|&value| reads(value, &mut |read| _ = outer.insert(read)));
+        for instr in &region.body {
+            instr.args.iter().for_each(|&arg| reads(arg, &mut |read| _ = outer.insert(read)));
+            if !instr.regions.is_empty() {
+                let captured: Set =
+                    instr.regions.iter().flat_map(|inner| self.find_captured(inner)).collect();
+                outer.extend(&captured);
+                self.result.captured.insert(instr.id, captured);
+            }
         }
-        captured
+        let results = region.body.iter().flat_map(|instr| &instr.results);
+        region.params.iter().chain(results).for_each(|own| _ = outer.remove(own));
+        outer
     }
 }

@@ -44,6 +44,11 @@ impl Instr {
 
     /// Whether some operands make this fail or never end, want of memory apart.
     pub fn may_fail(&self, values: &Values) -> bool {
+        self.may_itself_fail(values)
+            || self.regions.iter().flat_map(|region| &region.body).any(|instr| instr.may_fail(values))
+    }
+
+    fn may_itself_fail(&self, values: &Values) -> bool {
         let is_real = |value: &Value| values[*value].element.is_real();
         match &self.op {
             Op::Map(primitive) if is_real(&self.args[0]) => primitive.definition().lowest_argument.is_some(),
@@ -63,7 +68,7 @@ impl Instr {
             | Op::For
             | Op::Call(_)
             | Op::CallClosure => true,
-            _ => self.regions.iter().flat_map(|region| &region.body).any(|instr| instr.may_fail(values)),
+            _ => false,
         }
     }
 
@@ -80,15 +85,21 @@ impl Instr {
 
     /// Whether control can leave this by an exit that passes more than `depth` loops around it.
     pub fn escapes(&self, depth: usize) -> bool {
+        self.escapes_or_holds(depth, &|_| false)
+    }
+
+    /// As [`Instr::escapes`], or whether this or an instruction inside it passes the test. It stops at the first of either.
+    pub fn escapes_or_holds(&self, depth: usize, test: &impl Fn(&Instr) -> bool) -> bool {
         let depth = depth + usize::from(self.op.is_loop());
-        self.regions.iter().any(|region| {
-            let leaves = match region.exit.kind {
-                ExitKind::Yield => false,
-                ExitKind::Break(loops) | ExitKind::Continue(loops) => loops >= depth,
-                ExitKind::Return => true,
-            };
-            leaves || region.body.iter().any(|instr| instr.escapes(depth))
-        })
+        test(self)
+            || self.regions.iter().any(|region| {
+                let leaves = match region.exit.kind {
+                    ExitKind::Yield => false,
+                    ExitKind::Break(loops) | ExitKind::Continue(loops) => loops >= depth,
+                    ExitKind::Return => true,
+                };
+                leaves || region.body.iter().any(|instr| instr.escapes_or_holds(depth, test))
+            })
     }
 }
 
@@ -159,6 +170,18 @@ impl Region {
                 .extend(instr.results.iter().chain(instr.regions.iter().flat_map(|region| &region.params)));
         });
         defined
+    }
+
+    /// Adds each instruction for which [`Instr::may_fail`] holds, in one walk. Returns whether there is one.
+    pub fn find_fallible(&self, values: &Values, found: &mut FxHashSet<InstrId>) -> bool {
+        let before = found.len();
+        for instr in &self.body {
+            let holders = instr.regions.iter().filter(|region| region.find_fallible(values, found)).count();
+            if holders > 0 || instr.may_itself_fail(values) {
+                found.insert(instr.id);
+            }
+        }
+        found.len() > before
     }
 
     pub fn instruction_count(&self) -> usize {

@@ -36,25 +36,17 @@ pub(crate) fn lay_out(routine: &mut Routine, shared: &Shared) -> Option<Span> {
         pair.into_iter().for_each(|buffer| spans[buffer] = Some(union.clone()));
     }
     order.sort_by_key(|&id| spans[id].as_ref().map(|span| span.start));
-    // The places in use, by offset, and when each falls free.
-    let (mut taken, mut endings) = (BTreeMap::<usize, usize>::new(), BTreeSet::<(usize, usize)>::new());
+    // When each place in use falls free, and its bounds.
+    let (mut gaps, mut endings) = (Gaps::default(), BTreeSet::<(usize, usize, usize)>::new());
     for &id in &order {
         let (lifetime, buffer) = (spans[id].clone().expect("it was touched"), &mut routine.buffers[id]);
-        while let Some(&(_, offset)) = endings.first().filter(|(end, _)| *end < lifetime.start) {
+        while let Some(&(_, start, end)) = endings.first().filter(|(time, ..)| *time < lifetime.start) {
             endings.pop_first();
-            taken.remove(&offset);
+            gaps.give_back(start, end);
         }
         let bytes = buffer.bytes.max(1).checked_next_multiple_of(FRAME_ALIGNMENT).unwrap_or(usize::MAX);
-        let mut offset = 0usize;
-        for (&start, &end) in &taken {
-            if start.saturating_sub(offset) >= bytes {
-                break;
-            }
-            offset = end;
-        }
-        let end = offset.saturating_add(bytes);
-        taken.insert(offset, end);
-        endings.insert((lifetime.end, offset));
+        let (offset, end) = gaps.take(bytes);
+        endings.insert((lifetime.end, offset, end));
         buffer.home = Home::Frame(offset);
         routine.frame_bytes = routine.frame_bytes.max(end);
     }
@@ -62,6 +54,40 @@ pub(crate) fn lay_out(routine: &mut Routine, shared: &Shared) -> Option<Span> {
         routine.buffers[buffer].home = routine.buffers[owner(shared, buffer)].home.clone();
     }
     order.iter().map(|&id| &routine.buffers[id]).max_by_key(|buffer| buffer.bytes).map(|buffer| buffer.span)
+}
+
+/// The free parts of a frame.
+#[derive(Default)]
+struct Gaps {
+    /// The start and the end of each that lies below `top`. No two touch.
+    below: BTreeMap<usize, usize>,
+    top: usize,
+}
+
+impl Gaps {
+    /// The bounds of the lowest place that has room.
+    fn take(&mut self, bytes: usize) -> (usize, usize) {
+        let Some((&start, &end)) = self.below.iter().find(|&(start, end)| end - start >= bytes) else {
+            let start = self.top;
+            self.top = start.saturating_add(bytes);
+            return (start, self.top);
+        };
+        self.below.remove(&start);
+        self.below.extend((start + bytes < end).then_some((start + bytes, end)));
+        (start, start + bytes)
+    }
+
+    fn give_back(&mut self, start: usize, end: usize) {
+        let end = self.below.remove(&end).unwrap_or(end);
+        let touching = self.below.range(..start).next_back().filter(|&(_, &reach)| reach == start);
+        let start = touching.map_or(start, |(&earlier, _)| earlier);
+        if end == self.top {
+            self.below.remove(&start);
+            self.top = start;
+        } else {
+            self.below.insert(start, end);
+        }
+    }
 }
 
 struct Lifetimes<'a> {

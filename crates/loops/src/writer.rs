@@ -10,6 +10,9 @@ use ir::{Comparison, Element};
 use rustc_hash::FxHashMap;
 use syntax::Span;
 
+/// A value is looked for in this many of the outermost blocks, and of the innermost, since branches can nest very deep.
+const SEARCHED_LEVELS: usize = 32;
+
 /// An expression, the type of its result, and for a load the state of memory.
 type Key = (Expr, Element, usize, usize);
 
@@ -38,6 +41,7 @@ pub(crate) struct Writer {
     /// The expression of each variable that `pure` made, and the state of memory then.
     origins: SecondaryMap<Var, Option<(Expr, usize)>>,
     constants: FxHashMap<(Element, u64), Var>,
+    lengths_around: FxHashMap<BlockId, Vec<usize>>,
     memory_state: usize,
     /// Changes wherever buffers may have been exchanged.
     layout_state: usize,
@@ -45,9 +49,17 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(vector_bytes: usize) -> Writer {
-        let (routine, levels, depths, origins, constants) = Default::default();
-        let mut writer =
-            Writer { routine, levels, depths, origins, constants, memory_state: 1, layout_state: 0 };
+        let (routine, levels, depths, origins, constants, lengths_around) = Default::default();
+        let mut writer = Writer {
+            routine,
+            levels,
+            depths,
+            origins,
+            constants,
+            lengths_around,
+            memory_state: 1,
+            layout_state: 0,
+        };
         writer.open_in(Mode { vector_bytes, ..Mode::default() });
         writer
     }
@@ -111,9 +123,19 @@ impl Writer {
         self.levels.extend(levels);
     }
 
-    /// What the open blocks hold so far.
-    pub fn enclosing_statements(&self) -> impl Iterator<Item = &Stmt> {
-        self.levels.iter().flat_map(|level| &self.routine.blocks[level.block])
+    /// Opens the body of tasks, and notes how long the blocks around it are.
+    pub fn open_tasks(&mut self, is_serial: bool) -> BlockId {
+        let lengths = self.levels.iter().map(|level| self.routine.blocks[level.block].len()).collect();
+        let mode = self.mode();
+        let body = self.open_in(Mode { is_serial: is_serial || mode.is_serial, is_task: true, ..mode });
+        self.lengths_around.insert(body, lengths);
+        body
+    }
+
+    /// What the open blocks have gained since this body of tasks was opened.
+    pub fn enclosing_statements_since(&self, body: BlockId) -> impl Iterator<Item = &Stmt> {
+        let levels = self.levels.iter().zip(&self.lengths_around[&body]);
+        levels.flat_map(|(level, &length)| &self.routine.blocks[level.block][length..])
     }
 
     pub fn push(&mut self, stmt: Stmt) {
@@ -190,7 +212,10 @@ impl Writer {
         };
         let key = (expr, element, lanes, state);
         let earliest = expr.operands().map(|var| self.depths[var]).max().unwrap_or(0).min(self.depth());
-        if let Some(&known) = self.levels[earliest..].iter().find_map(|level| level.known.get(&key)) {
+        let (outer, inner) =
+            self.levels[earliest..].split_at(SEARCHED_LEVELS.min(self.levels.len() - earliest));
+        let mut searched = outer.iter().chain(&inner[inner.len().saturating_sub(SEARCHED_LEVELS)..]);
+        if let Some(&known) = searched.find_map(|level| level.known.get(&key)) {
             return known;
         }
         let depth = earliest.max(self.levels.iter().rposition(|level| level.is_barrier).unwrap_or(0));

@@ -21,16 +21,10 @@ impl Origin {
 
     /// `file:line` where the span starts, and the start of that line's text.
     pub fn line(&self, span: Span) -> (String, String) {
-        const LONGEST: usize = 100;
-        let text = self.sources.text(span.file);
-        let start =
-            text.get(..span.start as usize).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
-        let line = text[start..].lines().next().unwrap_or_default().trim();
-        let shown = line
-            .char_indices()
-            .nth(LONGEST)
-            .map_or(line.to_owned(), |(cut, _)| format!("{}...", &line[..cut]));
-        (format!("{}:{}", self.sources.name(span.file), self.sources.position(span).0), shown)
+        (
+            format!("{}:{}", self.sources.name(span.file), self.sources.position(span).0),
+            self.sources.line(span),
+        )
     }
 }
 

@@ -4,6 +4,7 @@
 //! and that order keeps registers from spilling. Generated code returns a status, and leaves its
 //! error with `host`.
 
+mod crowded;
 mod expression;
 mod host;
 mod integer;
@@ -11,6 +12,7 @@ mod memory;
 mod profile;
 mod statement;
 mod translate;
+mod variables;
 mod wide;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -61,6 +63,8 @@ impl Drop for Mapping {
 
 pub struct Executable {
     entry: Entry,
+    /// Whether the stack of the thread that runs it may be too small.
+    needs_stack: bool,
     _mapping: Mapping,
     /// The machine code points into this.
     code: Code,
@@ -71,11 +75,14 @@ pub struct Executable {
     profiler: Option<Profiler>,
 }
 
-static TARGET: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
+static TARGET: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| target_with("backtracking"));
+
+fn target_with(register_allocator: &str) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
     for (name, value) in [
         ("opt_level", "none"),
+        ("regalloc_algorithm", register_allocator),
         ("enable_verifier", verifies),
         ("unwind_info", "false"),
         ("enable_multi_ret_implicit_sret", "true"),
@@ -87,7 +94,7 @@ static TARGET: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
-});
+}
 
 pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Diagnostic>> {
     let refusal = |cause: &dyn std::fmt::Debug| {
@@ -111,7 +118,7 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
     let builder = JITBuilder::with_isa(target.clone(), cranelift_module::default_libcall_names());
     let mut mapping = Mapping(None);
     let module = mapping.0.insert(JITModule::new(builder));
-    let entry = translate::define(module, &code).map_err(|cause| refusal(&cause))?;
+    let (entry, has_large_frame) = translate::define(module, &code).map_err(|cause| refusal(&cause))?;
     let mut input_bytes = vec![0; program.inputs.len()];
     for buffer in code.routines[Code::MAIN].buffers.values() {
         if let loops::Home::Input(position) = buffer.home {
@@ -121,6 +128,7 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
     Ok(Executable {
         // SAFETY: the program's routine was defined with this signature.
         entry: unsafe { std::mem::transmute::<*const u8, Entry>(entry) },
+        needs_stack: has_large_frame || code.routines.len() > 1,
         _mapping: mapping,
         code,
         input_bytes,
@@ -169,8 +177,8 @@ impl Executable {
             // SAFETY: the sizes were checked above, and everything that the code points to outlives the call.
             unsafe { (self.entry)(&raw mut run) }
         };
-        let has_calls = self.code.routines.len() > 1;
-        let status = if has_calls { stacker::grow(STACK_BYTES, || enter(STACK_BYTES)) } else { enter(0) };
+        let status =
+            if self.needs_stack { stacker::grow(STACK_BYTES, || enter(STACK_BYTES)) } else { enter(0) };
         self.profiler.iter().for_each(Profiler::pause);
         if status != 0 {
             return Err(host::take_error());

@@ -20,7 +20,11 @@ fn arena_offset(arena: loops::Arena) -> usize {
 impl Translator<'_> {
     /// Returns whether control reaches the block's end.
     pub fn block(&mut self, block: BlockId) -> bool {
-        self.routine.blocks[block].iter().all(|stmt| self.statement(stmt))
+        self.routine.blocks[block].iter().enumerate().all(|(position, stmt)| {
+            let goes_on = self.statement(stmt);
+            self.mutable.release_after((block, position), self.routine);
+            goes_on
+        })
     }
 
     fn statement(&mut self, stmt: &Stmt) -> bool {
@@ -154,7 +158,8 @@ impl Translator<'_> {
             );
         self.builder.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
         let mut goes_on = false;
-        for (position, (side, block)) in sides.into_iter().zip(blocks).enumerate() {
+        for position in self.mutable.order(sides) {
+            let (side, block) = (sides[position], blocks[position]);
             if block == after {
                 goes_on = true;
                 continue;

@@ -1,6 +1,8 @@
 //! One Cranelift function for each routine, and for each parallel body: signatures, frames and variables.
 
+use crate::crowded;
 use crate::host::{self, Run};
+use crate::variables::Variables;
 use cranelift_codegen::ir::types::{F32, F64, I8, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind,
@@ -79,8 +81,8 @@ pub(crate) struct Outlined {
     pub captures: Vec<Var>,
 }
 
-/// Returns the program's entry.
-pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<*const u8, Box<ModuleError>> {
+/// Returns the program's entry, and whether that is crowded.
+pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<(*const u8, bool), Box<ModuleError>> {
     let host = module.isa().default_call_conv();
     let mut functions = PrimaryMap::new();
     for (id, routine) in &code.routines {
@@ -90,6 +92,7 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<*const u8, B
         functions.push(module.declare_anonymous_function(&signature)?);
     }
     let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+    let mut is_crowded = false;
     for (id, routine) in &code.routines {
         let mut waiting: Vec<Option<Outlined>> = vec![None];
         while let Some(part) = waiting.pop() {
@@ -106,12 +109,21 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<*const u8, B
             for (id, bytes) in emitted {
                 module.define_function_bytes(id, crate::wide::CODE_ALIGNMENT as u64, &bytes, &[])?;
             }
-            module.define_function(function, &mut context)?;
+            // Only the program's own routine is sure to have room on the stack.
+            if function == functions[Code::MAIN]
+                && crowded::is_crowded(&context.func)
+                && let Ok(target) = crate::target_with("single_pass")
+            {
+                crowded::define(module, function, &mut context, &*target)?;
+                is_crowded = true;
+            } else {
+                module.define_function(function, &mut context)?;
+            }
             module.clear_context(&mut context);
         }
     }
     module.finalize_definitions()?;
-    Ok(module.get_finalized_function(functions[Code::MAIN]))
+    Ok((module.get_finalized_function(functions[Code::MAIN]), is_crowded))
 }
 
 pub(crate) struct Translator<'a> {
@@ -131,7 +143,7 @@ pub(crate) struct Translator<'a> {
     pub has_heap_frame: bool,
     frame: Option<Frame>,
     fixed: SecondaryMap<Var, Option<Value>>,
-    mutable: SecondaryMap<Var, Option<Variable>>,
+    pub mutable: Variables,
     bases: SecondaryMap<BufferId, Option<Frame>>,
     host_signatures: Vec<(Signature, SigRef)>,
     /// For what one call to the host takes by reference.
@@ -188,6 +200,7 @@ impl<'a> Translator<'a> {
 
     fn routine(&mut self, is_main: bool) {
         let routine = self.routine;
+        self.mutable = Variables::of(routine, Routine::BODY);
         self.params()
             .into_iter()
             .skip(1)
@@ -227,6 +240,7 @@ impl<'a> Translator<'a> {
         let [captures, index] = self.params()[..] else {
             unreachable!("a body takes its captures and an index")
         };
+        self.mutable = Variables::of(self.routine, part.body);
         let exchanged = self.exchanged(part.body);
         let mut load = |ty: Type, at: usize| {
             self.builder.ins().load(ty, memory(), captures, (at * CAPTURE_BYTES) as i32)
@@ -369,7 +383,7 @@ impl<'a> Translator<'a> {
     }
 
     fn variable(&mut self, var: Var) -> Variable {
-        *self.mutable[var].get_or_insert_with(|| self.builder.declare_var(type_of(self.routine.vars[var])))
+        self.mutable.get(var, type_of(self.routine.vars[var]), &mut self.builder)
     }
 
     /// A constant is made again at each use, so that it holds no register between them.

@@ -104,14 +104,17 @@ pub(crate) struct Effects(SecondaryMap<FunctionId, bool>);
 
 impl Effects {
     pub fn of(program: &Program) -> Effects {
+        let (mut callers, mut waiting) = (SecondaryMap::<FunctionId, Vec<FunctionId>>::new(), Vec::new());
+        for (id, function) in &program.functions {
+            function.region.walk(&mut |instr| match instr.op {
+                Op::Call(callee) => callers[callee].push(id),
+                _ => waiting.extend(instr.op.is_effect().then_some(id)),
+            });
+        }
         let mut effects = Effects(SecondaryMap::new());
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (id, function) in &program.functions {
-                if !effects.0[id] && function.region.body.iter().any(|instr| effects.acts(instr)) {
-                    (effects.0[id], changed) = (true, true);
-                }
-            }
+        while let Some(id) = waiting.pop() {
+            effects.0[id] = true;
+            waiting.append(&mut callers[id]);
         }
         effects
     }
@@ -122,6 +125,6 @@ impl Effects {
 
     /// Whether the instruction acts, or leaves the region that it stands in.
     pub fn pins(&self, instr: &Instr) -> bool {
-        instr.escapes(0) || self.acts(instr)
+        instr.escapes_or_holds(0, &|instr| instr.regions.is_empty() && self.acts(instr))
     }
 }

@@ -1,7 +1,7 @@
 //! Inlining, which runs in every mode because a matrix's declared facts must reach its uses.
 //!
 //! The prelude is always inlined and takes the span of its call. So is a user's function that does
-//! not call itself, if it is small or called once.
+//! not call itself, if it is small or called once, to a limited depth.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::{Builder, Exit, ExitKind, Function, FunctionId, Instr, Op, Program, Region, Value, Values};
@@ -13,6 +13,8 @@ use syntax::Span;
 const SMALL_FUNCTION: usize = 400;
 /// Instructions that copies may add to a program, which stops nested calls from multiplying out.
 const GROWTH: usize = 50_000;
+/// Each level copies all those below it again, so a long chain of calls keeps one in so many.
+const MOST_LEVELS: usize = 32;
 
 pub(crate) fn inline_calls(program: &mut Program) {
     inline_calls_placed(program, None);
@@ -24,7 +26,8 @@ pub(crate) fn inline_calls_placed(program: &mut Program, placed: Option<Span>) {
     for function in program.functions.values() {
         callees(function).into_iter().for_each(|callee| uses[callee] += 1);
     }
-    Inliner { program, uses, states: SecondaryMap::new(), room: GROWTH, placed }.function(Program::MAIN);
+    let (states, levels) = Default::default();
+    Inliner { program, uses, states, levels, room: GROWTH, placed }.function(Program::MAIN);
     drop_uncalled(program);
 }
 
@@ -71,6 +74,8 @@ struct Inliner<'a> {
     program: &'a mut Program,
     uses: SecondaryMap<FunctionId, usize>,
     states: SecondaryMap<FunctionId, State>,
+    /// How deep the calls of users' functions went that have been copied into each.
+    levels: SecondaryMap<FunctionId, usize>,
     room: usize,
     placed: Option<Span>,
 }
@@ -85,7 +90,7 @@ impl Inliner<'_> {
         callees(&self.program.functions[id]).into_iter().for_each(|callee| self.function(callee));
         let function = &mut self.program.functions[id];
         let (mut builder, region) = (Builder::new(take(&mut function.values)), take(&mut function.region));
-        let region = self.region(&mut builder, region);
+        let region = self.region(&mut builder, region, id);
         if self.states[id] == State::Open {
             self.states[id] = State::Finished(region.instruction_count());
         }
@@ -93,17 +98,26 @@ impl Inliner<'_> {
         (function.values, function.region) = (builder.values, region);
     }
 
-    fn region(&mut self, builder: &mut Builder, mut region: Region) -> Region {
+    fn region(&mut self, builder: &mut Builder, mut region: Region, caller: FunctionId) -> Region {
         builder.open();
         for mut instr in take(&mut region.body) {
             match instr.op {
                 Op::Call(callee) if self.admits(callee) => {
                     let is_placed = self.placed.is_some_and(|placed| placed.contains(instr.span));
-                    splice(builder, &self.program.functions[callee], &instr, is_placed)
+                    let function = &mut self.program.functions[callee];
+                    splice(builder, function, &instr, is_placed);
+                    let level = self.levels[callee] + usize::from(!function.is_builtin);
+                    self.levels[caller] = self.levels[caller].max(level);
+                    if self.uses[callee] == 1 {
+                        take(function);
+                    }
                 }
                 _ => {
-                    instr.regions =
-                        instr.regions.into_iter().map(|region| self.region(builder, region)).collect();
+                    instr.regions = instr
+                        .regions
+                        .into_iter()
+                        .map(|region| self.region(builder, region, caller))
+                        .collect();
                     builder.push(instr);
                 }
             }
@@ -113,8 +127,12 @@ impl Inliner<'_> {
 
     fn admits(&mut self, callee: FunctionId) -> bool {
         let State::Finished(size) = self.states[callee] else { return false };
-        let is_free = self.program.functions[callee].is_builtin || self.uses[callee] == 1;
-        is_free
+        let is_builtin = self.program.functions[callee].is_builtin;
+        if !is_builtin && self.levels[callee] >= MOST_LEVELS {
+            return false;
+        }
+        is_builtin
+            || self.uses[callee] == 1
             || size <= SMALL_FUNCTION && self.room.checked_sub(size).map(|room| self.room = room).is_some()
     }
 }
@@ -124,7 +142,7 @@ fn splice(builder: &mut Builder, callee: &Function, call: &Instr, is_placed: boo
     copier.span = (callee.is_builtin || is_placed).then_some(call.span);
     let mut region = copier.copy(&mut builder.values, &[], &callee.region.body, &callee.region.exit);
     builder.span = call.span;
-    yield_instead_of_return(&mut region, &callee.results, builder);
+    yield_instead_of_return(&mut region, Vec::new(), &callee.results, builder);
     let results = if region.body.iter().any(|instr| instr.escapes(0)) {
         // A `return` from inside a loop becomes a break from one more loop around it all.
         region.exit.kind = ExitKind::Return;
@@ -150,28 +168,33 @@ pub(crate) fn copy_instr(values: &mut Values, result: Value, value: Value, span:
 }
 
 /// Turns `if c { return a } rest` into `if c { a } else { rest }`, in a region that ends the function.
-fn yield_instead_of_return(region: &mut Region, results: &[ir::Type], builder: &mut Builder) {
+/// `rest` follows the region's own body, and is in reverse.
+fn yield_instead_of_return(
+    region: &mut Region,
+    mut rest: Vec<Instr>,
+    results: &[ir::Type],
+    builder: &mut Builder,
+) {
     region.exit.kind = ExitKind::Yield;
+    rest.extend(take(&mut region.body).into_iter().rev());
     let returns = |branch: &Region| branch.exit.kind == ExitKind::Return;
-    let Some(at) =
-        region.body.iter().position(|instr| instr.op == Op::If && instr.regions.iter().any(returns))
-    else {
-        return;
-    };
-    let mut rest = region.body.split_off(at + 1);
-    let branching = &mut region.body[at];
+    while let Some(instr) = rest.pop_if(|instr| instr.op != Op::If || !instr.regions.iter().any(returns)) {
+        region.body.push(instr);
+    }
+    let Some(mut branching) = rest.pop() else { return };
     for branch in &mut branching.regions {
+        let mut following = Vec::new();
         if !returns(branch) {
             for (&result, &value) in branching.results.iter().zip(&branch.exit.values) {
                 branch.body.push(copy_instr(&mut builder.values, result, value, branching.span));
             }
-            branch.body.append(&mut rest);
-            branch.exit = take(&mut region.exit);
+            (following, branch.exit) = (take(&mut rest), take(&mut region.exit));
         }
-        yield_instead_of_return(branch, results, builder);
+        yield_instead_of_return(branch, following, results, builder);
     }
     region.exit.values = builder.fresh(results);
     branching.results = region.exit.values[..].into();
+    region.body.push(branching);
 }
 
 /// Copies instructions, with fresh values for those that they define.

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 const TAB_COLUMNS: usize = 4;
 const EXCERPT_CHARACTERS: usize = 60;
+const LINE_CHARACTERS: usize = 100;
 /// Positions are remembered this many bytes apart, so a lookup costs the same on any line length.
 const CHECKPOINT_BYTES: usize = 128;
 
@@ -63,21 +64,43 @@ impl Sources {
     pub fn position(&self, span: Span) -> (usize, usize) {
         let Some(file) = self.file(span.file) else { return (1, 1) };
         let bytes = file.text.as_bytes();
-        let checkpoints = file.checkpoints.get_or_init(|| {
-            let mut position = (1, 1);
-            let later = bytes.chunks(CHECKPOINT_BYTES).map(|chunk| {
-                position = advance(position, chunk);
-                position
-            });
-            std::iter::once((1, 1)).chain(later).collect()
-        });
         let offset = bytes.len().min(span.start as usize);
         let nearest = offset / CHECKPOINT_BYTES;
-        advance(checkpoints[nearest], &bytes[nearest * CHECKPOINT_BYTES..offset])
+        advance(file.checkpoints()[nearest], &bytes[nearest * CHECKPOINT_BYTES..offset])
+    }
+
+    /// The start of the line on which the span starts, without its indentation.
+    pub fn line(&self, span: Span) -> String {
+        let Some(file) = self.file(span.file) else { return String::new() };
+        let (line, bytes) = (self.position(span).0, file.text.as_bytes());
+        let past_start =
+            file.checkpoints().partition_point(|&(reached, _)| reached < line) * CHECKPOINT_BYTES;
+        let before = &bytes[..past_start.min(span.start as usize).min(bytes.len())];
+        let start = before.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        let mut letters = file.text[start..]
+            .chars()
+            .take_while(|&it| it != '\n')
+            .skip_while(|it| it.is_whitespace())
+            .fuse();
+        let shown: String = letters.by_ref().take(LINE_CHARACTERS).collect();
+        if letters.all(char::is_whitespace) { shown.trim_end().into() } else { shown + "..." }
     }
 
     fn file(&self, file: FileId) -> Option<&File> {
         self.files.get(file.0 as usize).map(Arc::as_ref)
+    }
+}
+
+impl File {
+    fn checkpoints(&self) -> &[(usize, usize)] {
+        self.checkpoints.get_or_init(|| {
+            let mut position = (1, 1);
+            let later = self.text.as_bytes().chunks(CHECKPOINT_BYTES).map(|chunk| {
+                position = advance(position, chunk);
+                position
+            });
+            std::iter::once((1, 1)).chain(later).collect()
+        })
     }
 }
 
@@ -193,6 +216,18 @@ mod tests {
         assert_eq!(excerpt("((a) + (b))"), "(a) + (b)");
         assert_eq!(excerpt("((a, b))"), "(a, b)");
         assert_eq!(excerpt("(a)'"), "(a)'");
+    }
+
+    #[test]
+    fn every_place_finds_the_start_of_its_line() {
+        let lines = ["a", "", &"b".repeat(127), "  c \r", &"é".repeat(400), "d"];
+        let shown = ["a", "", &("b".repeat(100) + "..."), "c", &("é".repeat(100) + "..."), "d"];
+        let mut sources = Sources::default();
+        let file = sources.add("a.mx", lines.join("\n"));
+        for start in 0..=sources.text(file).len() as u32 {
+            let span = Span { file, start, end: start };
+            assert_eq!(sources.line(span), shown[sources.position(span).0 - 1]);
+        }
     }
 
     #[test]

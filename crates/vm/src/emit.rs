@@ -13,7 +13,7 @@ use ir::spelling::{Term, constant_term, declarations, type_term};
 use ir::{
     Comparison, Element, ExitKind, Function, Instr, Kernel, Layout, Liveness, Op, Program, Region, Value,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use syntax::Span;
 
 /// The sizes must be bound, and no abstract operation left.
@@ -53,6 +53,8 @@ pub(crate) fn write(program: &Program, runs: bool) -> Code {
             literals,
             slots: FxHashMap::default(),
             loops: Vec::new(),
+            nesting: 0,
+            nestings: FxHashMap::default(),
             routine: Routine { parameters: function.region.params.len(), ..Routine::default() },
             span: function.region.body.first().map(|instr| instr.span).unwrap_or_default(),
         };
@@ -77,6 +79,8 @@ struct Loop<'a> {
     instr: &'a Instr,
     /// Whether the function returns the loop's results.
     is_tail: bool,
+    /// Of its body.
+    nesting: usize,
     continues: Vec<usize>,
     breaks: Vec<usize>,
 }
@@ -95,6 +99,9 @@ struct Emitter<'a> {
     literals: FxHashMap<Value, &'a Instr>,
     slots: FxHashMap<Value, Slot>,
     loops: Vec<Loop<'a>>,
+    /// How many regions are open, and how many were where each value was defined.
+    nesting: usize,
+    nestings: FxHashMap<Value, usize>,
     routine: Routine,
     span: Span,
 }
@@ -232,6 +239,15 @@ impl<'a> Emitter<'a> {
 
     /// Returns whether control goes on after the region, with what it yields on the stack.
     fn region(&mut self, region: &'a Region, on_yield: Yield<'a>) -> bool {
+        self.nesting += 1;
+        let defined = region.params.iter().chain(region.body.iter().flat_map(|instr| &instr.results));
+        self.nestings.extend(defined.map(|&value| (value, self.nesting)));
+        let goes_on = self.contents(region, on_yield);
+        self.nesting -= 1;
+        goes_on
+    }
+
+    fn contents(&mut self, region: &'a Region, on_yield: Yield<'a>) -> bool {
         let is_literal =
             |instr: &Instr| instr.results.first().is_some_and(|result| self.literals.contains_key(result));
         let mut body: Vec<&Instr> = region.body.iter().filter(|instr| !is_literal(instr)).collect();
@@ -291,30 +307,24 @@ impl<'a> Emitter<'a> {
         if dying.is_empty() {
             return dying;
         }
-        let target = |depth: usize| self.loops[self.loops.len() - 1 - depth].instr;
+        let target = |depth: usize| &self.loops[self.loops.len() - 1 - depth];
         let (scope, left) = match (region.exit.kind, on_yield) {
-            (ExitKind::Continue(depth), _) => (&target(depth).regions[0], None),
-            (ExitKind::Break(depth), _) => (&target(depth).regions[0], Some(target(depth))),
-            (_, Yield::Branch(instr)) => (region, Some(instr)),
-            _ => (region, None),
+            (ExitKind::Continue(depth), _) => (target(depth).nesting, None),
+            (ExitKind::Break(depth), _) => (target(depth).nesting, Some(target(depth).instr)),
+            (_, Yield::Branch(instr)) => (self.nesting, Some(instr)),
+            _ => (self.nesting, None),
         };
-        let local = scope.defined();
         dying.retain(|&value| {
-            local.contains(&value) || left.is_some_and(|instr| self.liveness.is_released(instr, value))
+            self.nestings[&value] >= scope
+                || left.is_some_and(|instr| self.liveness.is_released(instr, value))
         });
         dying
     }
 
     /// An array that died inside a branch or a loop would otherwise stay shared, and be copied.
     fn free_captured(&mut self, instr: &Instr) {
-        let (mut seen, mut dead) = (FxHashSet::default(), Vec::new());
-        for region in &instr.regions {
-            region.uses(&mut |value| {
-                if self.holds_memory(value) && self.liveness.is_released(instr, value) && seen.insert(value) {
-                    dead.push(value);
-                }
-            });
-        }
+        let mut dead = self.liveness.released_inside(instr);
+        dead.retain(|&value| self.holds_memory(value));
         for value in dead {
             let slot = self.slot(value);
             self.say(Instruction::Free(slot), "free", vec![self.name(value)]);
@@ -388,7 +398,13 @@ impl<'a> Emitter<'a> {
         }
         let start = self.routine.instructions.len();
         let finished = counter.map(|(index, end)| self.test_counter(index, Instruction::Load(end)));
-        self.loops.push(Loop { instr, is_tail, continues: Vec::new(), breaks: Vec::new() });
+        self.loops.push(Loop {
+            instr,
+            is_tail,
+            nesting: self.nesting + 1,
+            continues: Vec::new(),
+            breaks: Vec::new(),
+        });
         self.region(region, Yield::Element);
         let Loop { mut continues, breaks, .. } = self.loops.pop().expect("the loop was pushed");
         if continues.pop_if(|jump| *jump + 1 == self.routine.instructions.len()).is_some() {

@@ -13,6 +13,9 @@ use syntax::{
     Span, Stmt, StmtKind, Subscript, TypeExpr, TypeKind,
 };
 
+/// Compiling a nest of loops takes time by the square of its depth.
+const MAX_NESTED_LOOPS: usize = 200;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BindingId(pub usize);
 
@@ -371,6 +374,9 @@ impl<'a> Resolver<'a> {
 
     fn loop_body(&mut self, key: ExprId, index: Option<&'a Name>, body: &'a [Stmt]) {
         self.loops += 1;
+        if self.loops == MAX_NESTED_LOOPS + 1 {
+            self.refuse(self.ast[key].span, format!("loops are nested more than {MAX_NESTED_LOOPS} deep"));
+        }
         self.record_assignments(key, |this| {
             this.scoped(|this| {
                 index.map(|index| this.declare(index, BindingKind::Parameter));

@@ -7,7 +7,6 @@ use crate::code::{BlockId, Stmt, Var, VarKind};
 use crate::formula::is_slow_operation;
 use crate::lanes::NARROW_BYTES;
 use crate::pull::{Node, Pull, View};
-use crate::writer::Mode;
 use ir::Element;
 use ir::ops::Primitive;
 
@@ -185,8 +184,7 @@ impl Lowering<'_> {
         is_serial: bool,
         write: impl FnOnce(&mut Self, Var, [Var; 2]),
     ) -> (Var, usize, BlockId) {
-        let mode = self.out.mode();
-        let body = self.out.open_in(Mode { is_serial: is_serial || mode.is_serial, is_task: true, ..mode });
+        let body = self.out.open_tasks(is_serial);
         let index = self.out.var(Element::Int, 1, VarKind::Fixed);
         let [step, limit] = [share, length].map(|number| self.out.int(number as i64));
         let start = self.out.advanced(None, index, share);

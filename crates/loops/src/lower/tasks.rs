@@ -35,7 +35,7 @@ impl<'a> Lowering<'a> {
             stmt.operands(&mut |operand| _ = matches!(operand, Operand::Address(at) if at.buffer >= first_buffer && own.insert(at.buffer)));
         });
         // What the formula spilled of outer values lies before the loop, and is only read.
-        for stmt in self.out.enclosing_statements() {
+        for stmt in self.out.enclosing_statements_since(body) {
             let mut exclude = |stmt: &Stmt| {
                 stmt.operands(&mut |operand| {
                     _ = matches!(operand, Operand::Address(at) if own.remove(at.buffer))

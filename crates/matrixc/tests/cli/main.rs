@@ -7,12 +7,14 @@ mod engines;
 mod export;
 mod format;
 mod graph;
+mod limits;
 mod manual;
 mod middle;
 mod reference;
 mod repl;
 mod stages;
 mod tables;
+mod writing;
 
 use serde_json::Value;
 use std::io::Write;
@@ -48,7 +50,10 @@ impl Outcome {
     fn of(folder: &Path, arguments: &str, typed: &str) -> Outcome {
         let mut child = command(folder, arguments).spawn().unwrap();
         child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
+        Outcome::from_output(arguments, child.wait_with_output().unwrap())
+    }
+
+    fn from_output(arguments: &str, output: std::process::Output) -> Outcome {
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
         Outcome { arguments: arguments.into(), status: output.status.code(), out, err }
     }

@@ -46,8 +46,12 @@ use std::mem::{replace, take};
 use syntax::{Diagnostic, Phase, Span};
 use writer::Writer;
 
-/// Each order multiplies the code, so a function's growth must end somewhere.
-const MOST_INSTRUCTIONS: u32 = 300_000;
+/// Each order multiplies the code, so a function's growth must end somewhere: at this many
+/// instructions, and more for each that the program has.
+const MOST_INSTRUCTIONS: usize = 300_000;
+const GROWTH_PER_INSTRUCTION: usize = 30;
+/// Each branch hands on all that those inside it keep, so the code can grow by the square of their depth.
+const DEEPEST_NESTING: usize = 500;
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
 
@@ -67,7 +71,8 @@ pub fn derive(program: &mut Program) -> Result<(), Box<Diagnostic>> {
     closures::open_closures(program);
     inline_calls(program);
     let (states, variants, out) = Default::default();
-    let mut deriver = Deriver { program, states, variants, out };
+    let most_instructions = MOST_INSTRUCTIONS + GROWTH_PER_INSTRUCTION * program.instruction_count();
+    let mut deriver = Deriver { program, most_instructions, states, variants, out };
     for id in deriver.program.functions.keys() {
         deriver.function(id)?;
     }
@@ -100,16 +105,26 @@ fn contains(region: &Region, is_wanted: &dyn Fn(&Instr) -> bool) -> bool {
     region.body.iter().any(|instr| is_wanted(instr) || instr.regions.iter().any(|it| contains(it, is_wanted)))
 }
 
+fn nesting(region: &Region) -> usize {
+    region.body.iter().flat_map(|instr| &instr.regions).map(|inner| 1 + nesting(inner)).max().unwrap_or(0)
+}
+
 /// Like `contains`, but also looks into every function that the region can call.
 fn reaches(program: &Program, region: &Region, is_wanted: &dyn Fn(&Instr) -> bool) -> bool {
-    let (mut seen, mut waiting, mut found) = (FxHashSet::default(), vec![region], false);
-    while let Some(region) = waiting.pop() {
+    reached(program, region).any(|region| contains(region, is_wanted))
+}
+
+/// The region, and that of every function that it can call.
+fn reached<'a>(program: &'a Program, region: &'a Region) -> impl Iterator<Item = &'a Region> {
+    let (mut seen, mut waiting) = (FxHashSet::default(), vec![region]);
+    std::iter::from_fn(move || {
+        let region = waiting.pop()?;
         region.walk(&mut |instr| match instr.op {
             Op::Call(id) if seen.insert(id) => waiting.push(&program.functions[id].region),
-            _ => found |= is_wanted(instr),
+            _ => {}
         });
-    }
-    found
+        Some(region)
+    })
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -123,6 +138,7 @@ enum State {
 
 struct Deriver<'a> {
     program: &'a mut Program,
+    most_instructions: usize,
     states: SecondaryMap<FunctionId, State>,
     variants: Variants,
     /// Of the function being written.
@@ -177,10 +193,15 @@ impl Deriver<'_> {
     }
 
     fn expand(&mut self, mut instr: Instr) -> Outcome<()> {
-        if self.out.values.next_instr().as_u32() > MOST_INSTRUCTIONS {
+        if self.out.values.next_instr().as_u32() as usize > self.most_instructions {
             return Err(refusal(instr.span, "this derivative is too large to compile"));
         }
         let region = instr.regions.remove(0);
+        if reached(self.program, &region).any(|region| nesting(region) > DEEPEST_NESTING) {
+            let message =
+                format!("under this derivative, branches and loops nest more than {DEEPEST_NESTING} deep");
+            return Err(refusal(instr.span, &message));
+        }
         let (point, seeds) = instr.args.split_at(region.params.len());
         let is_plain = |seed: &Value| self.out.constant(*seed).is_some_and(|number| number != 0.0);
         let zeros = if seeds.iter().all(is_plain) { Zeros::Incidental } else { Zeros::Unread };

@@ -117,10 +117,8 @@ pub(crate) fn exploit(program: &mut Program, checks: Checks, optimizes: bool, lo
 /// Removes what only a dropped check or a replaced product used. What may fail stays, since proofs may rest on that.
 pub(crate) fn sweep_orphans(function: &mut Function, effects: &Effects) {
     let mut fallible = FxHashSet::default();
-    function.region.walk(&mut |instr| {
-        let may_fail = instr.may_fail(&function.values) && !function.values.is_infallible(instr.id);
-        fallible.extend(may_fail.then_some(instr.id));
-    });
+    function.region.find_fallible(&function.values, &mut fallible);
+    fallible.retain(|&instr| !function.values.is_infallible(instr));
     sweep(function, effects, &|instr| !fallible.contains(&instr.id));
 }
 

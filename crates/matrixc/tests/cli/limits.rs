@@ -1,0 +1,69 @@
+//! Large programs and those past a limit, under a cap on memory and processor time.
+
+use crate::{Folder, Outcome};
+
+/// `count` copies of `step`, in which `#` is the copy's number from 1 and `@` the one before.
+fn repeated(count: usize, step: &str) -> String {
+    (1..=count).map(|at| step.replace('#', &at.to_string()).replace('@', &(at - 1).to_string())).collect()
+}
+
+/// The cap is on address space, of which the compiler's stack takes 512 MB and that of a run with calls 1 GB.
+fn capped(megabytes: usize, text: &str, arguments: &str) -> Outcome {
+    let caps = format!("ulimit -v {}; ulimit -t 60", megabytes << 10);
+    Folder::with_program(&format!("input scalar x = 1;\n{text}")).matrixc_after(&caps, arguments)
+}
+
+/// Each of these would take gigabytes if its memory went by the square of its length.
+#[test]
+fn long_programs_compile_in_proportion() {
+    let calls = format!("fn f0(t) = t; {} output y = f2000(x);", repeated(2000, "fn f#(t) = f@(t) * t + 1;"));
+    let returns =
+        format!("fn f(t) {{ {} return t; }} output y = f(x);", repeated(2000, "if t > # { return t * #; }"));
+    let loops = format!("let y = x; {} output y;", repeated(5000, "for i in 0..2 { y += x; }"));
+    for (text, engine, answer) in [(calls, "vm", 2001), (returns, "vm", 1), (loops, "native", 10001)] {
+        capped(800, &text, &format!("run p.mx --engine {engine}")).shows(&[&format!("y = {answer}\n")]);
+    }
+}
+
+#[test]
+fn a_long_else_if_takes_the_right_side() {
+    let links = repeated(400, "if x * 350 == # { y = x * #; } else ");
+    capped(800, &format!("let y = x; {links} {{ y = 0; }} output y;"), "run p.mx").shows(&["y = 350\n"]);
+}
+
+#[test]
+fn thousands_of_values_can_be_alive_at_once() {
+    let [starts, steps, sums] = ["let c# = x * #;", "c# += x;", "y += c#;"].map(|step| repeated(4000, step));
+    let text = format!("input int k = 2; let y = 0; {starts} for i in 0..k {{ {steps} }} {sums} output y;");
+    capped(2000, &text, "run p.mx --json").shows(&["8010000"]);
+}
+
+#[test]
+fn the_c_of_nested_branches_is_as_long_as_they_are_many() {
+    let length = |depth: usize| {
+        let (opening, closing) = (repeated(depth, "if y < # { y += x;\n"), "}".repeat(depth));
+        let folder =
+            Folder::with_program(&format!("input scalar x; let y = x; {opening}{closing} output y;"));
+        folder.matrixc("build p.mx -o p.c").printed();
+        folder.read("p.c").len()
+    };
+    assert!(length(500) < 6 * length(100));
+}
+
+#[test]
+fn programs_past_a_limit_are_refused() {
+    for (text, cause) in [
+        (format!("output y = {}x{};", "(".repeat(400_000), ")".repeat(400_000)), "nested more than"),
+        (format!("output y = x{};", " + x".repeat(21_000)), "nested more than"),
+        ("let = ;\n".repeat(5000), "1000 error(s)"),
+        (format!("let a0 = x; {} print(a60);", repeated(60, "let a# = (a@, a@);")), "too complex"),
+        (format!("{}{}", "while x < 0 {".repeat(201), "}".repeat(201)), "loops are nested more than 200"),
+        (
+            format!("output y = grad(fn(t) => {} t)(x);", repeated(501, "if t > # then t * t else ")),
+            "nest more than 500",
+        ),
+        ("output y = x * ones(100000, 100000);".into(), "not enough memory"),
+    ] {
+        capped(1024, &text, "run p.mx").fails(1, &["p.mx:", cause]);
+    }
+}
