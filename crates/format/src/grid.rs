@@ -1,6 +1,6 @@
 //! Matrix literals. One that spans lines gets a row on each, and its columns line up on the right.
 
-use crate::layout::{Indent, Layout};
+use crate::layout::{Gap, Indent, Layout};
 use crate::pieces::Pieces;
 
 /// The opening bracket of each row, if this literal is several rows.
@@ -13,9 +13,9 @@ fn rows(pieces: &Pieces, opener: usize) -> Option<Vec<usize>> {
 }
 
 /// Breaks each literal that has its rows side by side on an overlong line. Returns whether there was one.
-pub fn open_overlong(pieces: &mut Pieces, is_on_overlong_line: &[bool]) -> bool {
+pub fn open_overlong(pieces: &mut Pieces, gaps: &[Gap], is_on_overlong_line: &[bool]) -> bool {
     let is_flat =
-        |opener: usize| pieces[opener + 1..=pieces[opener].partner].iter().all(|it| it.line_ends == 0);
+        |opener: usize| gaps[opener + 1..=pieces[opener].partner].iter().all(|it| it.line_ends == 0);
     let candidates = pieces.arrays.iter().filter(|&&opener| is_on_overlong_line[opener]);
     let first_rows: Vec<usize> =
         candidates.filter_map(|&opener| Some(rows(pieces, opener).filter(|_| is_flat(opener))?[0])).collect();

@@ -29,8 +29,9 @@ pub fn format(text: &str, notation: Notation) -> Result<String, Vec<Diagnostic>>
     }
     let mut pieces = Pieces::new(&sources, &ast, notation);
     let mut formatted = loop {
-        let rendered = render::render(&pieces, &Layout::of(&pieces));
-        if !grid::open_overlong(&mut pieces, &rendered.is_on_overlong_line) {
+        let gaps = Layout::of(&pieces);
+        let rendered = render::render(&pieces, &gaps);
+        if !grid::open_overlong(&mut pieces, &gaps, &rendered.is_on_overlong_line) {
             break rendered.text;
         }
     };

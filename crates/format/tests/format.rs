@@ -13,6 +13,13 @@ fn assert_formats(notation: Notation, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_literal_that_is_joined_into_an_overlong_line_is_opened_at_once() {
+    let name = "n".repeat(110);
+    let opened = format!("[\n    [1.0, {name}],\n    [2.0, {name}]\n]\n");
+    assert_formats(Notation::Bagl, &[(&format!("[[1.0\n, {name}], [2.0, {name}]]"), &opened)]);
+}
+
+#[test]
 fn spaces_follow_the_meaning_of_each_token() {
     assert_formats(
         Notation::MatrixLang,
