@@ -3,6 +3,7 @@
 //! Operations that treat rows apart, and the sums and products that total them, move into one `build`
 //! with several results. Its regions take a band's first row: one serves the full bands, and one the rest.
 
+use crate::copies::{proved, reads, renewed};
 use crate::formula::is_slow_operation;
 use cranelift_entity::SecondaryMap;
 use ir::ops::{Arrange, Indexing, Linear, Primitive, Reduce, Reduction, Subscript};
@@ -107,27 +108,24 @@ fn member(instr: &Instr, rows: usize, values: &Values) -> Option<Member> {
     })
 }
 
+pub(crate) fn runs_on_any_thread(op: &Op) -> bool {
+    !matches!(
+        op,
+        Op::Print(_)
+            | Op::Memory(_)
+            | Op::Call(_)
+            | Op::CallClosure
+            | Op::Closure(_)
+            | Op::Tape(_)
+            | Op::Recording
+    )
+}
+
 /// Whether a formula is short, and any thread can run it.
 fn is_self_contained(region: &Region) -> bool {
     let mut is_plain = !region.params.is_empty() && region.instruction_count() <= LONGEST_SEARCH;
-    region.walk(&mut |instr| {
-        is_plain &= !matches!(
-            instr.op,
-            Op::Print(_)
-                | Op::Memory(_)
-                | Op::Call(_)
-                | Op::CallClosure
-                | Op::Closure(_)
-                | Op::Tape(_)
-                | Op::Recording
-        );
-    });
+    region.walk(&mut |instr| is_plain &= runs_on_any_thread(&instr.op));
     is_plain
-}
-
-fn reads(instr: &Instr, mut visit: impl FnMut(Value)) {
-    instr.args.iter().for_each(|&arg| visit(arg));
-    instr.regions.iter().for_each(|region| region.uses(&mut visit));
 }
 
 /// Whether the instruction takes or gives an array that is too large for the cache, and how many rows that has.
@@ -356,7 +354,7 @@ impl Former {
         let (first_row, mut bands) = (self.out.values.add(Type::scalar(Element::Int)), FxHashMap::default());
         self.out.open();
         for Member { instr, cut, total } in members {
-            let mut copy = self.renewed(instr, &mut FxHashMap::default());
+            let mut copy = renewed(&mut self.out.values, instr, &mut FxHashMap::default());
             self.out.span = instr.span;
             for (arg, _) in copy.args.iter_mut().zip(cut).filter(|(_, is_cut)| **is_cut) {
                 *arg = *bands.entry(*arg).or_insert_with(|| {
@@ -364,7 +362,7 @@ impl Former {
                     let subscripts = (0..ty.shape.rank())
                         .map(|axis| if axis == 0 { Subscript::Slice } else { Subscript::All });
                     let read =
-                        self.proved(Indexing::Read(subscripts.collect()).into(), &[*arg, first_row], ty);
+                        proved(&mut self.out, Indexing::Read(subscripts.collect()), &[*arg, first_row], ty);
                     self.out.push(read.clone());
                     read.result()
                 });
@@ -378,7 +376,7 @@ impl Former {
             if let Some(region) = copy.regions.first_mut() {
                 let within = self.out.values.add(Type::scalar(Element::Int));
                 let mut sum =
-                    self.proved(Primitive::Add.into(), &[first_row, within], Type::scalar(Element::Int));
+                    proved(&mut self.out, Primitive::Add, &[first_row, within], Type::scalar(Element::Int));
                 sum.results[0] = std::mem::replace(&mut region.params[0], within);
                 region.body.insert(0, sum);
             }
@@ -390,40 +388,5 @@ impl Former {
             ExitKind::Yield,
             given.iter().map(|member| bands[&member.instr.result()]).collect(),
         )
-    }
-
-    fn proved(&mut self, op: Op, args: &[Value], ty: Type) -> Instr {
-        let (id, result) = (self.out.values.next_instr(), self.out.values.add(ty));
-        self.out.values.mark_infallible(id);
-        Instr {
-            id,
-            op,
-            args: args.into(),
-            results: [result].into(),
-            regions: Vec::new(),
-            span: self.out.span,
-        }
-    }
-
-    /// A copy with values of its own.
-    fn renewed(&mut self, instr: &Instr, names: &mut FxHashMap<Value, Value>) -> Instr {
-        let mut copy = Instr { id: self.out.values.next_instr(), ..instr.clone() };
-        if self.out.values.is_infallible(instr.id) {
-            self.out.values.mark_infallible(copy.id);
-        }
-        let rename = |values: &mut [Value], names: &FxHashMap<Value, Value>| {
-            values.iter_mut().for_each(|value| *value = names.get(value).copied().unwrap_or(*value))
-        };
-        for &value in instr.results.iter().chain(instr.regions.iter().flat_map(|region| &region.params)) {
-            names.insert(value, self.out.values.add(self.out.ty(value).clone()));
-        }
-        [&mut copy.args[..], &mut copy.results[..]].into_iter().for_each(|values| rename(values, names));
-        for region in &mut copy.regions {
-            region.body.iter_mut().for_each(|inner| *inner = self.renewed(inner, names));
-            [&mut region.params, &mut region.exit.values]
-                .into_iter()
-                .for_each(|values| rename(values, names));
-        }
-        copy
     }
 }

@@ -7,6 +7,7 @@
 
 mod bands;
 mod code;
+mod copies;
 mod formula;
 mod frame;
 mod lanes;
@@ -14,6 +15,7 @@ mod lockstep;
 mod lower;
 mod pull;
 mod siblings;
+mod split;
 mod survey;
 mod wide;
 mod writer;

@@ -37,7 +37,7 @@ struct Uses {
     repeats: bool,
     /// Some user comes after an effect, or after an update that waiting would turn into a copy.
     is_late: bool,
-    /// Some user does anything but take the plane at one index of the last axis.
+    /// Some user does anything but take a few elements, or the plane at one index of the last axis.
     is_whole: bool,
 }
 
@@ -105,7 +105,7 @@ impl Survey {
                 let repeats =
                     matches!(instr.op, Op::Arrange(Arrange::Broadcast) | Op::Index(Indexing::Read(_)));
                 self.note_use(arg, here, fuses(instr, position, values, options), repeats).is_whole |=
-                    !takes_plane(instr);
+                    !takes_plane(instr, values);
             }
             let gives_large = instr.results.iter().any(|&result| !is_small(&values[result]));
             let overwrites = gives_large
@@ -208,9 +208,9 @@ impl Survey {
     }
 }
 
-fn takes_plane(instr: &Instr) -> bool {
-    matches!(&instr.op, Op::Index(Indexing::Read(subscripts))
-        if matches!(subscripts[..], [Subscript::All, .., Subscript::At]))
+fn takes_plane(instr: &Instr, values: &Values) -> bool {
+    let Op::Index(Indexing::Read(subscripts)) = &instr.op else { return false };
+    matches!(subscripts[..], [Subscript::All, .., Subscript::At]) || is_small(&values[instr.result()])
 }
 
 /// Whether the instruction can take this operand an element at a time.

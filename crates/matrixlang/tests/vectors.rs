@@ -195,3 +195,56 @@ fn carried_arrays_that_trade_places_keep_every_bit() {
         output U; output now; output past; output other;";
     agree(text, &[13, 2000], 0.0);
 }
+
+#[test]
+fn loops_that_are_split_keep_every_bit() {
+    let text = "
+        input vector<REAL> x[N] = REAL(normal(1, N));
+        input matrix<REAL> P[N, 3] = REAL(normal(2, N, 3));
+        input int k in [0, 2] = 1;
+        vector<REAL> a[N]; vector<REAL> b = x; vector<REAL> c = x; vector<int> d[N]; matrix<REAL> Q = P;
+        scalar<REAL> s = 0; vector<REAL> v[3];
+        for i in 0..N { a[i] = exp(x[i]); }
+        for i in 1..N - 1 { b[i + 1] += x[i - 1] * x[i]; }
+        for i in 0..N { d[i] = i * i - 7; }
+        for i in 1..N { c[i] = tanh(c[i - 1]) + sin(x[i]); }
+        for i in 0..N { s = s * 0.5 + log(1 + x[i] ^ 2); v += P[i, :] / sqrt(1 + x[i] ^ 2); }
+        for i in 2..N { let e = erf(a[i]); a[i] = e + b[i]; b[i] = e * i; s += e; }
+        for i in 0..N { Q[i, :] = Q[i, :] * cos(Q[i, 0]); }
+        for i in 0..N { Q[i, k] = x[N - 1 - i]; }
+        for i in 0..N { scalar<REAL> t = 0; for j in 0..3 { t += P[i, j] * Q[i, j]; } c[i] += t; }
+        output a; output b; output c; output e = f64(d); output Q; output s; output v; output x0 = x;";
+    agree(text, &[35, 301, 50_001], 0.0);
+}
+
+#[test]
+fn nests_that_are_split_keep_every_bit() {
+    let text = "
+        input matrix<REAL> A[N, N + 5] = REAL(normal(1, N, N + 5));
+        matrix<REAL> B = A; matrix<REAL> C = A; matrix<REAL> D = A; matrix<REAL> F[N, 2];
+        for i in 1..N - 1 { for j in 1..N + 4 { B[i, j] += A[i - 1, j] - A[i + 1, j + 1] * B[i, j]; } }
+        for j in 0..N + 5 { for i in 0..N { C[i, j] = exp(A[i, j] * j / N); } }
+        for i in 1..N { for j in 0..N + 5 { D[i, j] = D[i - 1, j] / 2 + D[i, N - 1]; } }
+        for i in 1..N { for j in 0..N + 5 { D[i, j] = D[i - 1, j] / 2 + A[i, j]; } }
+        for i in 0..N { for j in 0..N { let d = A[i, 0..2] - A[j, 0..2]; F[i, :] += d / (1 + exp(d[0])); } }
+        output B; output C; output D; output F;";
+    agree(text, &[34, 131], 0.0);
+}
+
+#[test]
+fn loops_that_are_split_stop_at_the_same_error() {
+    for body in [
+        "y[i] = sqrt(x[i] + 2);",
+        "y[i] = exp(x[i + 9]);",
+        "y[i + 3] = exp(x[i]);",
+        "s += log(N - 9 - i + x[i] / 99); assert(s < 20);",
+        "y[at[i]] += s; s += exp(x[at[i]]);",
+        "let unread = x[at[i]]; print(unread); s += exp(x[at[i]]);",
+    ] {
+        let text = format!(
+            "input vector<REAL> x[N] = REAL(normal(1, N)); input vector<int> at[N] = build(N, fn(i) => i * i * i);
+             vector<REAL> y[N]; scalar<REAL> s = 0; for i in 0..N {{ {body} }} output y; output s;"
+        );
+        agree(&text, &[301], 0.0);
+    }
+}

@@ -22,7 +22,7 @@ pub(crate) use scalar::is_one_instruction;
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
 use crate::writer::Writer;
-use crate::{Options, bands, frame, siblings};
+use crate::{Options, bands, frame, siblings, split};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
@@ -39,6 +39,9 @@ pub fn lower(program: &Program, options: Options) -> Code {
     for (id, function) in &program.functions {
         let (mut function, mut bands) = (Cow::Borrowed(function), FxHashMap::default());
         if !options.exact {
+            if options.wide_bytes > 0 {
+                split::split_loops(&mut function);
+            }
             // Exported code has no threads, and its flash is dearer than its cache.
             if options.vector_bytes > 0 && bands::has_tall_arrays(&function) {
                 bands = bands::form(function.to_mut());
