@@ -47,7 +47,7 @@ impl Lowering<'_> {
                 pull.views_mut().for_each(|view| self.narrow(view, subscripts, &starts));
                 Pull { dims, ..pull }
             }
-            Op::Index(Indexing::Update(subscripts)) => return Some(self.update(instr, subscripts)),
+            Op::Index(Indexing::Update(_)) => return Some(self.update(instr)),
             _ => return None,
         };
         Some(self.hold(instr, pull))
@@ -103,16 +103,23 @@ impl Lowering<'_> {
         Held::Stored(buffer)
     }
 
-    fn update(&mut self, instr: &Instr, subscripts: &[Subscript]) -> Held {
+    /// The buffer of the result, which holds the old array, and the part's view and start in it.
+    pub(super) fn place_of_update(&mut self, instr: &Instr) -> (BufferId, View, Vec<Var>) {
+        let Op::Index(Indexing::Update(subscripts)) = &instr.op else { unreachable!("it is an update") };
         let last = instr.args.len() - 1;
         let starts = self.starts(instr, subscripts, self.ty(instr.args[last]));
         let buffer = self.consumable(instr, 0, &[last]).unwrap_or_else(|| self.copied(instr.args[0]));
         let mut target = self.whole(buffer, self.ty(instr.result()));
         self.narrow(&mut target, subscripts, &starts);
+        (buffer, target, starts)
+    }
+
+    fn update(&mut self, instr: &Instr) -> Held {
+        let (buffer, target, starts) = self.place_of_update(instr);
         if let Some(next) = self.beside(instr, buffer, &target, &starts) {
             return Held::Stored(next);
         }
-        self.write(instr.args[last], target);
+        self.write(instr.args[instr.args.len() - 1], target);
         Held::Stored(buffer)
     }
 

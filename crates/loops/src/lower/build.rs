@@ -53,6 +53,34 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Whether the `build` is only the part of the update after it, and can be written straight there.
+    pub(super) fn is_built_in_place(&self, build: &Instr, update: &Instr) -> bool {
+        let is_pair = build.op == Op::Build
+            && !self.bands.contains_key(&build.id)
+            && matches!(update.op, Op::Index(Indexing::Update(_)))
+            && update.args.last() == Some(&build.result())
+            && self.is_infallible(update);
+        if !is_pair
+            || is_small(self.ty(build.result()))
+            || self.survey.source(update.args[0]) == build.result()
+        {
+            return false;
+        }
+        let (array, mut reads_array) = (self.survey.source(update.args[0]), false);
+        build.regions[0]
+            .uses(&mut |value| self.survey.roots(value, &mut |root| reads_array |= root == array));
+        !reads_array && self.liveness.is_consumed(update, build.result())
+    }
+
+    pub(super) fn build_in_place(&mut self, build: &'a Instr, update: &Instr) {
+        self.start(build);
+        let (buffer, target, _) = self.place_of_update(update);
+        self.repeats += 1;
+        self.build_in_tasks(build, &target);
+        self.repeats -= 1;
+        self.define(update.result(), Held::Stored(buffer));
+    }
+
     /// In a loop, a few elements with a short formula are written out, and so have constant indices.
     fn unrolled_build(&mut self, instr: &'a Instr) -> Option<Held> {
         const LONGEST_UNROLLED: usize = 256;

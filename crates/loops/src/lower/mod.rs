@@ -127,8 +127,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn body(&mut self, body: &'a [Instr]) {
-        for run in siblings::runs(body, &self.function.values, self.options.exact) {
-            if let [instr] = run { self.instr(instr) } else { self.totals(run) }
+        let mut runs = siblings::runs(body, &self.function.values, self.options.exact).peekable();
+        while let Some(run) = runs.next() {
+            let [instr] = run else {
+                self.totals(run);
+                continue;
+            };
+            match runs.next_if(|next| self.is_built_in_place(instr, &next[0])) {
+                Some(update) => self.build_in_place(instr, &update[0]),
+                None => self.instr(instr),
+            }
         }
     }
 

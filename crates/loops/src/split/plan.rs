@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The numbers that each pass may be handed.
 const MOST_HANDED: usize = 24;
 /// What a library function or an inner loop counts for, in divisions, and so the least that repays the detour.
-const HEAVY: usize = 2;
+const HEAVY: usize = 4;
 
 /// A carried array of which each pass replaces its own part, and reads no other.
 pub(super) struct Fill {
@@ -201,11 +201,8 @@ impl Planner<'_> {
             Op::Map(primitive)
                 if is_slow_operation(&instr.op) && self.values[instr.result()].element.is_real() =>
             {
-                if has_instruction(primitive) {
-                    1
-                } else {
-                    HEAVY
-                }
+                self.values[instr.result()].shape.elements()
+                    * if has_instruction(primitive) { 1 } else { HEAVY }
             }
             _ => inside.sum(),
         }
