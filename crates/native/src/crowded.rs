@@ -1,7 +1,7 @@
 //! A routine that keeps thousands of values alive for long, as the gradient of a very long text does.
 //!
 //! Cranelift's usual register allocator takes time by the square of their number. They must live in
-//! memory anyway, so its single-pass allocator, which takes linear time, loses little.
+//! memory anyway, so its single-pass allocator, which is many times as quick, loses little.
 
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
