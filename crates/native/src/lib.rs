@@ -10,6 +10,7 @@ mod host;
 mod integer;
 mod memory;
 mod profile;
+mod stack;
 mod statement;
 mod translate;
 mod variables;
@@ -24,6 +25,7 @@ use loops::Code;
 use memory::{Frame, Memory, Staging};
 use profile::Profiler;
 use smallvec::SmallVec;
+use stack::{STACK_BYTES, on_large_stack};
 use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Mutex};
@@ -31,8 +33,6 @@ use syntax::{Diagnostic, Phase, Span};
 
 /// Cranelift has no wider vectors.
 const VECTOR_BYTES: usize = 16;
-/// The stack of a program that has calls. Only the pages that a run touches take memory.
-const STACK_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -177,8 +177,7 @@ impl Executable {
             // SAFETY: the sizes were checked above, and everything that the code points to outlives the call.
             unsafe { (self.entry)(&raw mut run) }
         };
-        let status =
-            if self.needs_stack { stacker::grow(STACK_BYTES, || enter(STACK_BYTES)) } else { enter(0) };
+        let status = if self.needs_stack { on_large_stack(|| enter(STACK_BYTES)) } else { enter(0) };
         self.profiler.iter().for_each(Profiler::pause);
         if status != 0 {
             return Err(host::take_error());
