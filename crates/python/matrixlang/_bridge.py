@@ -31,6 +31,8 @@ def _real(value: object) -> NDArray[Any]:
     # Asking only about subclasses spares most programs the import of numpy.ma.
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
         raise ValueError("it has masked elements; fill them first")
+    if hasattr(value, "toarray"):
+        raise TypeError("it is sparse; make it dense with .toarray()")
     array = np.asarray(value)
     if array.dtype == object:
         reals = array.astype(np.float64)

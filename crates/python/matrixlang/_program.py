@@ -7,6 +7,7 @@ import operator
 import os
 import threading
 import warnings
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from matrixlang import _native
@@ -41,6 +42,7 @@ class Program(_native.Callable):
         checked = _native.check(bundle, settings)
         self._entry, self._bundle, self._inputs, self._outputs, names, (self._warnings, _) = checked
         self._settings = settings
+        self.__signature__ = _signature(0)
         self._functions = {name: Function(self, name) for name in names}
         vars(self).update({name: found for name, found in self._functions.items() if not hasattr(self, name)})
 
@@ -86,7 +88,8 @@ class Function(_native.Callable):
     __module__ = "matrixlang"
 
     def __init__(self, program: Program, name: str) -> None:
-        self._entry = _native.function(program._entry, name)
+        self._entry, count = _native.function(program._entry, name)
+        self.__signature__ = _signature(count)
         # Not the program itself: a cycle would keep machine code alive until a collection.
         self._source = (program._bundle, program._settings)
         self.__name__ = name
@@ -104,6 +107,13 @@ class Function(_native.Callable):
 
     def __repr__(self) -> str:
         return f"<matrixlang.Function {self.__name__} of {self._source[0][0]}>"
+
+
+@functools.cache
+def _signature(count: int) -> Signature:
+    """`inspect` cannot see into a compiled call, and SciPy's `curve_fit` counts the parameters."""
+    arguments = [Parameter(f"argument_{k + 1}", Parameter.POSITIONAL_ONLY) for k in range(count)]
+    return Signature([*arguments, Parameter("inputs", Parameter.VAR_KEYWORD)])
 
 
 @functools.lru_cache(maxsize=32)

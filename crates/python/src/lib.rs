@@ -10,7 +10,9 @@ mod values;
 
 use entry::{Entry, Source};
 use ffi::{Object, Outcome, Raised};
-use matrixlang::{Bundle, Checks, Diagnostics, Engine, Import, Notation, Options, Parsed, Passes};
+use matrixlang::{
+    Bundle, Checks, CodeFormat, Diagnostics, Engine, Import, Notation, Options, Parsed, Passes,
+};
 use std::sync::Arc;
 
 /// The Python half's function of this name.
@@ -77,6 +79,7 @@ fn texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Outcome<Object> {
 }
 
 fn read([path]: &[Object; 1]) -> Outcome<Object> {
+    CodeFormat::refuse(path.as_text()?.as_ref(), "the Python module")?;
     bundle_to_tuple(&Parsed::load(path.as_text()?)?.bundle())
 }
 
@@ -108,8 +111,9 @@ fn check([bundle, options]: &[Object; 2]) -> Outcome<Object> {
 fn function([entry, name]: &[Object; 2]) -> Outcome<Object> {
     let (source, name) = (&entry.held::<Entry>()?.source, name.as_text()?);
     let function = source.functions.iter().find(|function| function.name == name);
-    function
-        .map_or_else(Object::none, |found| Object::holding(Entry::new(source.clone(), Some(found.clone()))))
+    let function = function.ok_or_else(|| Raised::type_error("the program has no such function"))?;
+    let entry = Object::holding(Entry::new(source.clone(), Some(function.clone())));
+    Object::tuple([entry, Object::int(function.parameters.len() as i64)])
 }
 
 /// The call of a `Callable`.

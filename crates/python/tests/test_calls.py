@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 import matrixlang
 
@@ -188,6 +189,7 @@ def test_a_const_is_compiled_in():
         ([1, 2, 3, 10**400], "too large"),
         (np.ma.array(X, mask=[0, 1, 0, 0]), "masked"),
         ({}, "input 'x'"),
+        (csr_array([[1, 2, 3, 4]]), "sparse"),
     ],
 )
 def test_bad_data(x, message):
@@ -201,6 +203,8 @@ def test_bad_names():
             PRODUCT(A=A, **given)
     with pytest.raises(matrixlang.DataError, match="cannot read"):
         matrixlang.load("no such file.mx")
+    with pytest.raises(matrixlang.DataError, match="is RRVM assembly"):
+        matrixlang.load(EXAMPLES / "factorial.rr")
     with pytest.raises(ValueError, match="engine"):
         matrixlang.compile("", engine="gpu")
 

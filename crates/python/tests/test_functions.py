@@ -1,8 +1,12 @@
 """Calls of top-level functions."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import curve_fit
 
 import matrixlang
 
@@ -104,6 +108,22 @@ def test_arguments_fit_the_dimensions_of_inputs():
     assert (program.padded([1, 2]).tolist(), program.padded([1], width=1).tolist()) == ([2, 3], [2])
     with pytest.raises(matrixlang.CompileError):
         program.predict([1, 2], X=np.eye(2))
+
+
+def test_curve_fit_counts_the_parameters():
+    line, x = matrixlang.compile("fn line(x, a, b) = a * x .+ b;").line, np.arange(4.0)
+    assert_allclose(curve_fit(line, x, np.array([2, 2, 4, 8]))[0], [2, 1], rtol=1e-6)
+
+
+def test_a_recursion_can_run_inside_another(monkeypatch):
+    program = matrixlang.compile("""
+        fn depth(int n) -> int = if n == 0 then 0 else 1 + depth(n - 1);
+        fn loud(int n) -> int { if n == 0 { return 0; } print("x"); return n + loud(n - 1); }
+    """)
+    depths = []
+    monkeypatch.setattr(sys, "stdout", SimpleNamespace(write=lambda _: depths.append(program.depth(50))))
+    assert [program.loud(3), program.depth(1_000_000), program.loud(3)] == [6, 1_000_000, 6]
+    assert depths == [50] * 6
 
 
 def test_bad_calls():

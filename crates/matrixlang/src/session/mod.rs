@@ -92,6 +92,7 @@ impl Session {
 
     /// Runs a file as one entry.
     pub fn load(&mut self, path: &Path, out: &mut dyn Write, interrupt: &AtomicBool) -> Result<(), Error> {
+        crate::CodeFormat::refuse(path, "the REPL")?;
         if notation_of(path) != self.notation() {
             return Err(Error::data(format!("'{}' is not in the notation of this REPL", path.display())));
         }
