@@ -39,6 +39,8 @@ pub(crate) struct Bands {
     pub totals: Vec<Option<Reduction>>,
 }
 
+pub(crate) type Formed = FxHashMap<InstrId, Bands>;
+
 struct Member {
     instr: Instr,
     /// Which operands it takes a band of.
@@ -122,7 +124,7 @@ pub(crate) fn runs_on_any_thread(op: &Op) -> bool {
 }
 
 /// Whether a formula is short, and any thread can run it.
-fn is_self_contained(region: &Region) -> bool {
+pub(crate) fn is_self_contained(region: &Region) -> bool {
     let mut is_plain = !region.params.is_empty() && region.instruction_count() <= LONGEST_SEARCH;
     region.walk(&mut |instr| is_plain &= runs_on_any_thread(&instr.op));
     is_plain
@@ -144,11 +146,12 @@ pub(crate) fn has_tall_arrays(function: &Function) -> bool {
     found
 }
 
-pub(crate) fn form(function: &mut Function) -> FxHashMap<InstrId, Bands> {
+/// Adds to the bands that are `formed` already.
+pub(crate) fn form(function: &mut Function, formed: Formed) -> Formed {
     let mut readers = SecondaryMap::new();
     function.region.uses(&mut |value| readers[value] += 1);
     let out = Builder::new(std::mem::take(&mut function.values));
-    let mut former = Former { out, readers, formed: FxHashMap::default() };
+    let mut former = Former { out, readers, formed };
     former.region(&mut function.region);
     function.values = former.out.values;
     former.formed
@@ -157,7 +160,7 @@ pub(crate) fn form(function: &mut Function) -> FxHashMap<InstrId, Bands> {
 struct Former {
     out: Builder,
     readers: SecondaryMap<Value, usize>,
-    formed: FxHashMap<InstrId, Bands>,
+    formed: Formed,
 }
 
 /// The next instructions, sorted by whether they must come before the members, or after.
@@ -173,8 +176,7 @@ impl Former {
         let mut waiting = VecDeque::from(std::mem::take(&mut region.body));
         self.out.open();
         while let Some(first) = waiting.front() {
-            let rows = tall_rows(first, &self.out.values)
-                .filter(|&rows| member(first, rows, &self.out.values).is_some());
+            let rows = tall_rows(first, &self.out.values).filter(|&rows| self.member(first, rows).is_some());
             let found = rows.and_then(|rows| {
                 let group = self.group(&waiting, rows);
                 Some((rows, self.band_height(&group.members, rows)?, group))
@@ -198,12 +200,16 @@ impl Former {
         region.body = self.out.take();
     }
 
+    fn member(&self, instr: &Instr, rows: usize) -> Option<Member> {
+        member(instr, rows, &self.out.values).filter(|_| !self.formed.contains_key(&instr.id))
+    }
+
     fn group(&self, waiting: &VecDeque<Instr>, rows: usize) -> Group {
         // What each band has its own rows of, and what exists only once all are done.
         let (mut group, mut banded, mut late) =
             (Group::default(), FxHashSet::default(), FxHashSet::default());
         for instr in waiting.iter().take(LONGEST_SEARCH) {
-            let candidate = member(instr, rows, &self.out.values);
+            let candidate = self.member(instr, rows);
             let is_update = instr.op.overwrites().is_some() && !matches!(instr.op, Op::Linear(_));
             if candidate.is_none()
                 && (instr.op.is_effect()

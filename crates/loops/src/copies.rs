@@ -1,4 +1,4 @@
-//! Copies of IR that keep what the ranges have proved of it.
+//! Moving IR after the ranges have proved things of it: what may move, and copies that keep the proofs.
 
 use ir::{Builder, Instr, Op, Region, Type, Value, Values};
 use rustc_hash::FxHashMap;
@@ -47,5 +47,21 @@ pub(crate) fn proved(out: &mut Builder, op: impl Into<Op>, args: &[Value], ty: T
         results: [result].into(),
         regions: Vec::new(),
         span: out.span,
+    }
+}
+
+/// Whether the run can end at the instruction, or be seen there. `trusts` accepts proofs.
+pub(crate) fn may_stop(instr: &Instr, values: &Values, trusts: bool) -> bool {
+    match instr.op {
+        Op::If | Op::For | Op::Build => {
+            instr.regions.iter().flat_map(|region| &region.body).any(|inner| may_stop(inner, values, trusts))
+        }
+        Op::Map(primitive)
+            if values[instr.args[0]].element.is_integer()
+                && primitive.definition().int.is_some_and(|rule| !rule.can_fail()) =>
+        {
+            false
+        }
+        _ => instr.op.is_effect() || instr.may_fail(values) && !(trusts && values.is_infallible(instr.id)),
     }
 }

@@ -8,8 +8,10 @@
 mod bands;
 mod code;
 mod copies;
+mod eager;
 mod formula;
 mod frame;
+mod halo;
 mod lanes;
 mod lockstep;
 mod lower;

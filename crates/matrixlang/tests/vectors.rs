@@ -248,3 +248,22 @@ fn loops_that_are_split_stop_at_the_same_error() {
         agree(&text, &[301], 0.0);
     }
 }
+
+#[test]
+fn stencils_in_bands_keep_every_bit() {
+    let text = "
+        input matrix<REAL> A[N, 701] = REAL(normal(1, N, 701));
+        input vector<REAL> x[N * 701] = REAL(normal(2, N * 701));
+        fn across(matrix<REAL> U[m, n]) = build(m - 2, n - 1, fn(i, j) => U[i + 2, j] - U[i, j + 1] * (i + 1));
+        fn blur(matrix<REAL> U[m, n]) = build(m - 2, n, fn(i, j) => maximum(U[i..i + 3, j]));
+        fn down(matrix<REAL> U[m, n]) = U[1..m, :] - U[0..m - 1, :] / 3;
+        fn padded(matrix<REAL> U[m, n]) = build(m, n, fn(i, j) => if i > 0 then U[i - 1, j] + U[i, j] else 0);
+        fn along(vector<REAL> u[n]) = u[3..n] .* u[0..n - 3];
+        let (G, shared) = (across(A), across(sin(A)));
+        output a = blur(G .* G) - tanh(blur(G)) + A[4..N, 1..701];
+        output b = down(down(exp(down(A))));
+        output c = blur(across(padded(cos(A)))); output d = blur(blur(shared)); output shared;
+        output e = along(along(sin(along(x))));
+        output f = sqrt(900 .+ across(blur(A + A))[7..N - 9, 2..600]);";
+    agree(text, &[403], 0.0);
+}

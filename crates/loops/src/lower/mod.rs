@@ -22,7 +22,7 @@ pub(crate) use scalar::is_one_instruction;
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
 use crate::writer::Writer;
-use crate::{Options, bands, frame, siblings, split};
+use crate::{Options, bands, eager, frame, halo, siblings, split};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
@@ -44,8 +44,10 @@ pub fn lower(program: &Program, options: Options) -> Code {
             }
             // Exported code has no threads, and its flash is dearer than its cache.
             if options.vector_bytes > 0 && bands::has_tall_arrays(&function) {
-                bands = bands::form(function.to_mut());
+                let stencils = halo::form(function.to_mut());
+                bands = bands::form(function.to_mut(), stencils);
             }
+            eager::advance_all(&mut function);
             siblings::gather_all(&mut function);
         }
         let function = &*function;
@@ -92,7 +94,7 @@ struct Lowering<'a> {
     program: &'a Program,
     function: &'a Function,
     options: Options,
-    bands: &'a FxHashMap<InstrId, bands::Bands>,
+    bands: &'a bands::Formed,
     survey: &'a Survey,
     liveness: &'a Liveness,
     code: &'a mut Code,

@@ -1,7 +1,7 @@
 //! Finds the work of a `for` that no pass needs an earlier one for.
 
 use crate::bands::runs_on_any_thread;
-use crate::copies::reads;
+use crate::copies::{may_stop, reads};
 use crate::formula::{has_instruction, is_slow_operation};
 use crate::survey::is_small;
 use ir::ops::Primitive::{Add, Power, Subtract, WrappingAdd, WrappingSubtract};
@@ -128,25 +128,6 @@ impl Planner<'_> {
         })
     }
 
-    /// Whether the run can end at the instruction, or be seen there. `trusts` accepts proofs.
-    fn may_stop(&self, instr: &Instr, trusts: bool) -> bool {
-        match instr.op {
-            Op::If | Op::For | Op::Build => {
-                instr.regions.iter().flat_map(|region| &region.body).any(|inner| self.may_stop(inner, trusts))
-            }
-            Op::Map(primitive)
-                if self.values[instr.args[0]].element.is_integer()
-                    && primitive.definition().int.is_some_and(|rule| !rule.can_fail()) =>
-            {
-                false
-            }
-            _ => {
-                instr.op.is_effect()
-                    || instr.may_fail(self.values) && !(trusts && self.values.is_infallible(instr.id))
-            }
-        }
-    }
-
     /// Whether a formula can hold the instruction, and lose nothing by that.
     fn is_portable(&self, instr: &Instr) -> bool {
         let indexed = usize::from(matches!(instr.op, Op::Index(_)));
@@ -177,12 +158,12 @@ impl Planner<'_> {
                 let is_fill = fills.iter().any(|fill| fill.update == position);
                 let mut is_late = !self.is_portable(instr)
                     || !is_fill && instr.op.overwrites().is_some() && !is_small(&self.values[instr.result()])
-                    || !is_fill && keeps_stops && self.may_stop(instr, !has_stop);
+                    || !is_fill && keeps_stops && may_stop(instr, self.values, !has_stop);
                 reads(instr, |value| is_late |= late.contains(&value));
                 if is_late {
                     late.extend(&instr.results);
                     kept.insert(instr.id);
-                    has_stop |= self.may_stop(instr, true);
+                    has_stop |= may_stop(instr, self.values, true);
                 }
             }
             (kept, has_stop)
@@ -245,7 +226,8 @@ impl Planner<'_> {
         let (mut needed, mut goes) =
             (FxHashSet::from_iter(given.iter().copied()), vec![false; is_free.len()]);
         for (position, instr) in self.pass.body.iter().enumerate().rev() {
-            let is_wanted = self.may_stop(instr, true) || instr.results.iter().any(|it| needed.contains(it));
+            let is_wanted =
+                may_stop(instr, self.values, true) || instr.results.iter().any(|it| needed.contains(it));
             if is_free[position] && is_wanted && fills.iter().all(|fill| fill.update != position) {
                 goes[position] = true;
                 reads(instr, |value| _ = needed.insert(value));

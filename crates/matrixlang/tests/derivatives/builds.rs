@@ -25,6 +25,7 @@ fn regular_reads() {
             "build(20, 19, fn(i, j) => exp(-sum((P[i, :] - P[j + 1, :]) .^ 2) * x[0]))",
             "build(6, 5, fn(i, j) => M[j, i] * M[i, j + 1] - w'[j] * sum(M[:, i]))",
             "build(4, 3, 2, fn(i, j, l) => M[l, i] * M[j, l] * w[j])",
+            "build(19, fn(i) => norm(P[i + 1, :] - P[i, :]) * P[i, 1])",
             "build(20, fn(i) => P[i, :] * dot(x, x) * w[i])",
         ],
         true,

@@ -130,14 +130,18 @@ impl Reverse<'_, '_> {
             let (Place::Regular(elements), &Some((start, is_opposite))) = (&port.place, slot) else {
                 continue;
             };
+            if let Some((indices, rows)) = out.whole_rows(shares, start, elements, sizes) {
+                totals.push((port.array, indices, rows, is_opposite));
+                continue;
+            }
             for (position, indices) in (start..).zip(elements).filter(|it| cells[it.0].is_some()) {
                 let plane = out.plane(shares, position, sizes);
-                totals.push((port.array, indices, out.total_along(plane, indices), is_opposite));
+                totals.push((port.array, indices.clone(), out.total_along(plane, indices), is_opposite));
             }
         }
         for (array, indices, total, is_opposite) in totals {
             let running = self.adjoints.take(array);
-            let updated = self.deriver.out.with_total(running, array, indices, total, is_opposite);
+            let updated = self.deriver.out.with_total(running, array, &indices, total, is_opposite);
             self.adjoints.add(&mut self.deriver.out, array, updated)?;
         }
         for (port, slot) in ports.iter().zip(slots) {
@@ -225,6 +229,24 @@ impl Writer {
         };
         let slots = adjoints.iter().map(|adjoint| adjoint.map(&mut slot)).collect();
         (cells, slots)
+    }
+
+    /// Where each element reads a row that is its own, its shares need no sum. Returns them as one block, and its place.
+    fn whole_rows(
+        &mut self,
+        shares: Value,
+        start: usize,
+        elements: &[Vec<Index>],
+        sizes: &[usize],
+    ) -> Option<(Vec<Index>, Value)> {
+        let (&(origin, column), leading) = elements.first().filter(|_| elements.len() > 1)?.split_last()?;
+        let is_own = leading.iter().map(|index| index.0).eq((0..sizes.len()).map(Origin::Axis));
+        let is_row = origin == Origin::Zero && elements.iter().all(|indices| indices.starts_with(leading));
+        (is_own && is_row).then(|| {
+            let rows =
+                self.block(shares, sizes.len(), start, Shape::of_sizes(&[sizes, &[elements.len()]].concat()));
+            ([leading, &[(Origin::Axis(sizes.len()), column)]].concat(), rows)
+        })
     }
 
     /// One share of every element.
