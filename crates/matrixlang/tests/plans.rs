@@ -64,6 +64,39 @@ fn a_chain_takes_its_cheapest_order() {
     assert_explains(&plan, "saves : 68,404 operations");
 }
 
+/// The cost of every way to bracket the matrices that have these sides.
+fn bracketings(sides: &[usize]) -> Vec<usize> {
+    let last = sides.len() - 1;
+    let split_at = |split: usize| {
+        let (own, rights) = (sides[0] * sides[last] * (2 * sides[split] - 1), bracketings(&sides[split..]));
+        let lefts = bracketings(&sides[..=split]).into_iter();
+        lefts.flat_map(|left| rights.iter().map(move |right| left + right + own)).collect::<Vec<_>>()
+    };
+    if last == 1 { vec![0] } else { (1..last).flat_map(split_at).collect() }
+}
+
+#[test]
+fn the_planner_equals_exhaustive_search_on_chains_of_up_to_eight() {
+    let mut random = reference::SplitMix(8);
+    for length in (2..=8).cycle().take(700) {
+        let greatest = random.pick(&[4, 30, 1000]);
+        let sides: Vec<usize> = (0..=length).map(|_| 1 + random.below(greatest)).collect();
+        let (mut inputs, mut factors) = (String::new(), Vec::new());
+        for (at, pair) in sides.windows(2).enumerate() {
+            let (rows, columns, mark) = random.pick(&[(pair[0], pair[1], ""), (pair[1], pair[0], "'")]);
+            inputs += &format!("input matrix M{at}[{rows}, {columns}];");
+            factors.push(format!("M{at}{mark}"));
+        }
+        while factors.len() > 1 {
+            let at = random.below(factors.len() - 1);
+            factors[at] = format!("({} * {})", factors[at].clone(), factors.remove(at + 1));
+        }
+        let text = format!("{inputs} output R = {};", factors[0]);
+        let plan = program(&text).sketch(&Inputs::new()).unwrap().optimize(&Options::default());
+        assert_eq!(Some(plan.cost() as usize), bracketings(&sides).into_iter().min(), "{text}");
+    }
+}
+
 #[test]
 fn ties_keep_the_written_order() {
     for (text, first) in [("A * B * C", "= A * B "), ("A * (B * C)", "= B * C ")] {

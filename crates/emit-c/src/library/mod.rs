@@ -5,7 +5,8 @@
 //! function for it. Matrices are row-major; `rs` and `cs` are the steps between rows and between columns.
 //! A function that returns an `int` returns 0 unless it fails.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 const FILES: [&str; 5] = [
     include_str!("scalars.c"),
@@ -27,9 +28,11 @@ fn called(code: &str) -> impl Iterator<Item = &str> {
 }
 
 fn definition(name: &str) -> Option<String> {
-    let find = |name: &str| {
-        FILES.iter().flat_map(|file| file.split("\n\n")).find(|part| name_of(part) == Some(name))
-    };
+    static PARTS: LazyLock<BTreeMap<&str, &str>> = LazyLock::new(|| {
+        let parts = FILES.iter().flat_map(|file| file.split("\n\n"));
+        parts.filter_map(|part| Some((name_of(part)?, part))).collect()
+    });
+    let find = |name: &str| PARTS.get(name).copied();
     find(name).map(str::to_owned).or_else(|| {
         let (stem, ty) = name.rsplit_once('_')?;
         let (kind, bits) =

@@ -74,6 +74,11 @@ impl Bound {
     pub fn assumed(&self) -> &[String] {
         &self.assumed
     }
+
+    /// The IR, with every derivative made and nothing optimized.
+    pub fn ir(&self) -> &ir::Program {
+        &self.ir
+    }
 }
 
 impl fmt::Display for Bound {

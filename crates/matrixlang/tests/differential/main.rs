@@ -1,18 +1,23 @@
-//! Random programs must give the same results on both engines, optimized or not.
+//! Random programs must give the same results on every engine, optimized or not. See `docs/testing.md`.
 //!
 //! `MATRIXLANG_SEEDS=1000..5000` picks other programs. With `--nocapture`, each seed is shown before
 //! it runs, which finds the program behind a crash.
 
+mod bound;
+mod case;
+mod exported;
 mod generator;
 mod oracle;
 mod shrink;
-mod statements;
-mod templates;
+mod work;
 
-use oracle::{Kind, compare};
+use case::Case;
+use oracle::{Kind, Tally, compare};
 use std::ops::Range;
 
 const DEFAULT_SEEDS: Range<u64> = 0..300;
+/// One program in so many also runs as C, since most C compilers take ten times as long as all the rest.
+const DEFAULT_C_EVERY: u64 = 6;
 
 fn seeds() -> Range<u64> {
     let Ok(range) = std::env::var("MATRIXLANG_SEEDS") else { return DEFAULT_SEEDS };
@@ -22,22 +27,31 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn every_mode_agrees_with_the_text_as_written() {
-    let (mut failed, mut compared) = (Vec::new(), 0);
+    let (mut failed, mut tally) = (Vec::new(), Tally::new());
+    let c_every = std::env::var("MATRIXLANG_C_EVERY").map_or(DEFAULT_C_EVERY, |step| step.parse().unwrap());
     for seed in seeds() {
         eprint!("{seed} ");
-        let text = generator::program(seed);
-        if oracle::is_too_slow(&text) {
-            continue;
-        }
-        let Err(fault) = compare(&text).map(|outputs| compared += outputs) else { continue };
-        failed.push(seed);
-        // Dropping any declaration gets a program rejected, so that cannot guide the shrinking.
-        let is_same = |text: &str| compare(text).is_err_and(|other| other.place == fault.place);
-        let small = if fault.place.2 == Kind::Rejected { text } else { shrink::shrink(&text, is_same) };
-        let fault = compare(&small).err().unwrap_or(fault);
-        println!("\n// seed {seed}, {:?}: {}\n{small}\n", fault.place, fault.detail);
+        matrixlang::with_deep_stack(|| {
+            let case = Case::of(seed, seed % c_every == 0);
+            let Err(fault) = compare(&case, &mut tally) else { return };
+            failed.push(seed);
+            let fault_in = |text: &str| compare(&case.with_text(text), &mut Tally::new()).err();
+            let is_same = |text: &str| fault_in(text).is_some_and(|other| other.is_like(&fault));
+            // Dropping any declaration gets a program rejected, so that cannot guide the shrinking.
+            let is_rejected = fault.kind == Kind::Rejected;
+            let small = if is_rejected { case.text.clone() } else { shrink::shrink(&case.text, is_same) };
+            println!(
+                "\n// seed {seed}, {:?}\n// {}\n{small}\n",
+                case.settings,
+                fault_in(&small).unwrap_or(fault)
+            );
+        });
     }
+    println!("\n{tally:#?}");
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
-    println!("{compared} outputs agree");
-    assert!(compared > seeds().count() / 2, "too few programs ran to their end");
+    let [ended, judged] = [oracle::ENDED, oracle::JUDGED].map(|count| tally.get(count).copied().unwrap_or(0));
+    assert!(
+        seeds().count() < 100 || judged.min(ended) > seeds().count() * 3 / 4,
+        "too few programs were judged"
+    );
 }

@@ -1,36 +1,77 @@
-//! Runs a program in every mode, and compares each with the stack machine on the text as written.
+//! Runs a program in every mode, and compares each with the text as written and with its value in 32 digits.
 
-use matrixlang::{Array, Data, Element, Engine, Error, Inputs, Notation, Options, Outputs, Passes, Program};
+use crate::bound::{FEW_ROUNDINGS, Judge};
+use crate::case::{self, Case};
+use crate::exported;
+use crate::generator::Scale;
+use matrixlang::{Array, Checks, Engine, Error, Inputs, Options, Order, Outputs, Passes, Program, Storage};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+/// How often each thing was done.
+pub type Tally = BTreeMap<&'static str, usize>;
+pub const ENDED: &str = "programs that ran to their end";
+pub const JUDGED: &str = "programs judged in 32 digits";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+enum Mode {
     Written,
     Strict,
     Optimized,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Place {
+    On(Engine, Mode),
+    Exported(Mode),
+    /// Optimized native code, with another number of threads.
+    Threads,
+    Reference,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Rejected,
-    Panicked,
+    Crashed,
     /// One run fails and the other does not, or they print or fail differently.
     Outcome,
-    Value,
+    Bits,
+    Inaccurate,
     /// The plan takes many more operations than the text.
     Dearer,
 }
 
-#[derive(Debug)]
 pub struct Fault {
-    /// What must stay the same while a program shrinks.
-    pub place: (Engine, Mode, Kind),
-    pub detail: String,
+    place: Place,
+    pub kind: Kind,
+    detail: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?}, {:?}: {}", self.place, self.kind, self.detail)
+    }
+}
+
+impl Fault {
+    /// What must hold while a program shrinks.
+    pub fn is_like(&self, other: &Fault) -> bool {
+        (self.place, self.kind) == (other.place, other.kind)
+    }
+}
+
+type Verdict<T = ()> = Result<T, (Kind, String)>;
+
+fn rejected(error: Error) -> (Kind, String) {
+    let text = error.to_string();
+    (Kind::Rejected, text[text.find("error [").unwrap_or(0)..].into())
 }
 
 struct Run {
     printed: String,
-    outputs: Result<Outputs, Failure>,
+    outputs: Result<Vec<Array>, Failure>,
     cost: f64,
 }
 
@@ -57,122 +98,206 @@ const MODES: [(Engine, Mode); 5] = [
     (Engine::Native, Mode::Strict),
     (Engine::Native, Mode::Optimized),
 ];
+const EXPORTED: [Mode; 2] = [Mode::Written, Mode::Optimized];
 
-fn run(text: &str, inputs: &Inputs, engine: Engine, mode: Mode) -> Result<Run, Fault> {
-    let passes = if mode == Mode::Written { Passes::NONE } else { Passes::ALL };
-    // The programs take turns at each width of vector.
-    let vector_bits = Some([128, 256, 256, 512, 512][text.len() % 5]);
-    let options = Options { engine, passes, strict: mode == Mode::Strict, vector_bits, ..Options::default() };
+struct Trial<'a> {
+    case: &'a Case,
+    program: &'a Program,
+    data: &'a Outputs,
+    /// What is being tried, for a fault to name.
+    place: &'a Cell<Place>,
+    tally: &'a mut Tally,
+    judge: Option<Judge<'a>>,
+}
+
+pub fn compare(case: &Case, tally: &mut Tally) -> Result<(), Fault> {
+    let place = &Cell::new(Place::On(Engine::Vm, Mode::Written));
     let attempt = catch_unwind(AssertUnwindSafe(|| {
-        let plan =
-            Program::from_text("random.mx", text, Notation::MatrixLang)?.bind(inputs)?.optimize(&options);
-        let mut printed = Vec::new();
-        let outputs = plan.compile()?.run(inputs, &mut printed).map_err(|error| Failure::new(&error, text));
-        Ok::<_, Error>(Run { printed: String::from_utf8_lossy(&printed).into(), outputs, cost: plan.cost() })
+        let (program, data) = (&case::check(&case.text).map_err(rejected)?, &case.data().map_err(rejected)?);
+        let bound = program.bind(&case::inputs(program, data, Order::RowMajor)).map_err(rejected)?;
+        let arrays: Vec<&Array> = program.inputs().map(|(name, _)| &data[name]).collect();
+        let mut trial = Trial { case, program, data, place, tally, judge: None };
+        trial.count("programs", 1);
+        let expected = trial.run(Engine::Vm, Mode::Written, case.settings.threads)?;
+        if expected.outputs.is_ok() {
+            trial.count(ENDED, 1);
+            trial.consult(|| Judge::new(&bound, &arrays).ok())?;
+        }
+        trial.on_engines(&expected)?;
+        if case.settings.is_exported { trial.exported(&expected, bound.ir()) } else { Ok(()) }
     }));
-    let fault = |kind, detail| Fault { place: (engine, mode, kind), detail };
-    let attempt =
-        attempt.map_err(|panic| fault(Kind::Panicked, panic.downcast_ref().cloned().unwrap_or_default()))?;
-    attempt.map_err(|error| fault(Kind::Rejected, error.to_string()))
-}
-
-/// The values of the inputs' defaults.
-fn defaults(text: &str) -> Option<Outputs> {
-    let program = Program::from_text("random.mx", text, Notation::MatrixLang).ok()?;
-    let head = text.lines().filter(|line| line.starts_with("input") || line.starts_with("fn noise"));
-    let outputs = program.inputs().map(|(name, _)| format!("output {name};"));
-    let text = head.map(str::to_owned).chain(outputs).collect::<String>();
-    run(&text, &Inputs::new(), Engine::Vm, Mode::Written).ok()?.outputs.ok()
-}
-
-fn borrowed<'a>(element: Element, array: &'a Array) -> Data<'a> {
-    let data = match element {
-        Element::F64 => Data::borrowed(array.dims(), array.elements::<f64>()),
-        Element::F32 => Data::borrowed(array.dims(), array.elements::<f32>()),
-        _ => Data::borrowed(array.dims(), array.elements::<i64>()),
+    let crashed = |panic: Box<dyn std::any::Any + Send>| {
+        (Kind::Crashed, panic.downcast_ref().cloned().unwrap_or_default())
     };
-    data.expect("the sizes are the array's own")
+    attempt.unwrap_or_else(|panic| Err(crashed(panic))).map_err(|(kind, detail)| Fault {
+        place: place.get(),
+        kind,
+        detail,
+    })
 }
 
-/// Loops and `build`s multiply the work of what they hold.
-pub fn is_too_slow(text: &str) -> bool {
-    let program = Program::from_text("random.mx", text, Notation::MatrixLang);
-    program.and_then(|program| program.bind(&Inputs::new())).is_ok_and(|bound| bound.cost() > 5e8)
-}
-
-/// Gives the number of outputs on which all modes agree.
-pub fn compare(text: &str) -> Result<usize, Fault> {
-    // The caller's memory must not be written, and the defaults' code need not be compiled five times.
-    let data = defaults(text);
-    let mut inputs = Inputs::new();
-    for input in data.iter().flat_map(Outputs::iter) {
-        inputs.set(input.name, borrowed(input.ty.element, input.array));
+impl<'a> Trial<'a> {
+    fn count(&mut self, what: &'static str, times: usize) {
+        *self.tally.entry(what).or_default() += times;
     }
-    let expected = match run(text, &inputs, Engine::Vm, Mode::Written) {
-        // Some programs are meant to fail, and ranges can see that before the run.
-        Err(fault) if ["always fails", "Division by zero"].iter().any(|it| fault.detail.contains(it)) => {
-            return Ok(0);
-        }
-        outcome => outcome?,
-    };
-    for (engine, mode) in MODES {
-        let actual = run(text, &inputs, engine, mode)?;
-        if let Some((kind, detail)) = difference(text, &expected, &actual, mode) {
-            return Err(Fault { place: (engine, mode, kind), detail });
+
+    fn options(&self, engine: Engine, mode: Mode) -> Options {
+        let settings = self.case.settings;
+        Options {
+            engine,
+            passes: if mode == Mode::Written { Passes::NONE } else { Passes::ALL },
+            strict: mode == Mode::Strict,
+            checks: if engine == Engine::Vm && mode == Mode::Strict {
+                settings.checks
+            } else {
+                Checks::Declared
+            },
+            vector_bits: Some(settings.vector_bits),
+            ..Options::default()
         }
     }
-    Ok(expected.outputs.map_or(0, |outputs| outputs.iter().count()))
+
+    fn run(&self, engine: Engine, mode: Mode, threads: usize) -> Verdict<Run> {
+        let inputs = case::inputs(self.program, self.data, self.case.settings.order);
+        let options = Options { threads: Some(threads), ..self.options(engine, mode) };
+        let (plan, mut printed) =
+            (self.program.bind(&inputs).map_err(rejected)?.optimize(&options), Vec::new());
+        let outputs = match plan.compile().map_err(rejected)?.run(&inputs, &mut printed) {
+            Ok(outputs) => Ok(outputs.iter().map(|output| output.array.clone()).collect()),
+            Err(error) => Err(Failure::new(&error, &self.case.text)),
+        };
+        Ok(Run { printed: String::from_utf8_lossy(&printed).into(), outputs, cost: plan.cost() })
+    }
+
+    fn consult(&mut self, judge: impl FnOnce() -> Option<Judge<'a>>) -> Verdict {
+        self.place.set(Place::Reference);
+        self.judge = judge();
+        let Some(judge) = &self.judge else { return Ok(()) };
+        let slopes = judge.check_slopes().map_err(|detail| (Kind::Inaccurate, detail))?;
+        self.count(JUDGED, 1);
+        self.count("derivatives compared with a difference quotient", slopes);
+        Ok(())
+    }
+
+    fn on_engines(&mut self, expected: &Run) -> Verdict {
+        let Case { text, settings } = self.case;
+        self.place.set(Place::On(Engine::Vm, Mode::Written));
+        expected.outputs.iter().try_for_each(|outputs| self.near(outputs, outputs))?;
+        for (engine, mode) in MODES {
+            self.place.set(Place::On(engine, mode));
+            let actual = self.run(engine, mode, settings.threads)?;
+            // A loop of unknown length counts as one pass here, but as many when it is planned.
+            let is_straight = !text.contains("for ") && !text.contains("while ") && !text.contains("int v");
+            if is_straight && mode == Mode::Optimized && actual.cost > 1.5 * expected.cost + 200.0 {
+                return Err((Kind::Dearer, format!("{} operations became {}", expected.cost, actual.cost)));
+            }
+            match both_outputs(expected, &actual, mode)? {
+                Some((wanted, got)) if mode == Mode::Optimized => self.near(wanted, got)?,
+                Some((wanted, got)) => same_bits(wanted.iter().zip(got))?,
+                None => {}
+            }
+            if (engine, mode) == (Engine::Native, Mode::Optimized)
+                && matches!(settings.scale, Scale::Large | Scale::Tall)
+            {
+                self.place.set(Place::Threads);
+                let other = self.run(engine, mode, if settings.threads == 1 { 4 } else { 1 })?;
+                both_outputs(&actual, &other, Mode::Written)?
+                    .map_or(Ok(()), |(a, b)| same_bits(a.iter().zip(b)))?;
+                self.count("programs run on one thread and on several", 1);
+            }
+        }
+        Ok(())
+    }
+
+    fn exported(&mut self, expected: &Run, program: &ir::Program) -> Verdict {
+        let inputs: Inputs = case::inputs(self.program, self.data, Order::RowMajor);
+        let mut variants = Vec::new();
+        for (position, mode) in EXPORTED.into_iter().enumerate() {
+            self.place.set(Place::Exported(mode));
+            match self.program.export_c(
+                &exported::stem(position),
+                &inputs,
+                &self.options(Engine::Native, mode),
+            ) {
+                Err(error)
+                    if ["recursion", "chosen"].iter().any(|it| error.list()[0].message.contains(it)) =>
+                {
+                    return Ok(());
+                }
+                outcome => variants.push(outcome.map_err(rejected)?),
+            }
+        }
+        let endings =
+            exported::run(&variants, program, self.data).map_err(|detail| (Kind::Crashed, detail))?;
+        for (mode, ending) in EXPORTED.into_iter().zip(endings) {
+            self.place.set(Place::Exported(mode));
+            match (&expected.outputs, ending) {
+                (Ok(wanted), Ok(got)) => self.near(wanted, &got)?,
+                (Err(_), Err(_)) => {}
+                (Err(wanted), Ok(_)) if mode == Mode::Optimized && !wanted.is_in_effect => {}
+                (wanted, got) => {
+                    return Err((
+                        Kind::Outcome,
+                        format!("expected {:?}, got {:?}", wanted.as_ref().err(), got.err()),
+                    ));
+                }
+            }
+        }
+        self.count("programs run as C", 1);
+        Ok(())
+    }
+
+    /// Integers must be those of the text as written, and every output within its bound.
+    fn near(&mut self, wanted: &[Array], got: &[Array]) -> Verdict {
+        same_bits(
+            wanted.iter().zip(got).filter(|(it, _)| !matches!(it.storage(), Storage::F64 | Storage::F32)),
+        )?;
+        for (position, array) in got.iter().enumerate() {
+            let Some(judge) = &mut self.judge else { break };
+            let roundings = judge.error(position, array).map_err(|detail| (Kind::Inaccurate, detail))?;
+            self.count("outputs within their bound", 1);
+            self.count("outputs within 1,000 roundings", usize::from(roundings <= FEW_ROUNDINGS));
+        }
+        Ok(())
+    }
 }
 
-fn difference(text: &str, expected: &Run, actual: &Run, mode: Mode) -> Option<(Kind, String)> {
-    // A loop of unknown length counts as one pass here, but as many when it is planned.
-    let is_straight = !text.contains("for ") && !text.contains("while ");
-    if is_straight && actual.cost > 1.5 * expected.cost + 200.0 {
-        return Some((Kind::Dearer, format!("{} operations became {}", expected.cost, actual.cost)));
-    }
-    let (wanted, got) = match (&expected.outputs, &actual.outputs) {
-        (Ok(wanted), Ok(got)) if expected.printed == actual.printed => (wanted, got),
+/// The outputs of two runs, unless one fails as it may.
+fn both_outputs<'a>(
+    expected: &'a Run,
+    actual: &'a Run,
+    mode: Mode,
+) -> Verdict<Option<(&'a [Array], &'a [Array])>> {
+    match (&expected.outputs, &actual.outputs) {
+        (Ok(wanted), Ok(got)) if expected.printed == actual.printed => Ok(Some((wanted, got))),
         // Hoisting can raise a later error first, and rounding can change the numbers in a message.
         (Err(wanted), Err(got))
             if mode != Mode::Written || (wanted, &expected.printed) == (got, &actual.printed) =>
         {
-            return None;
+            Ok(None)
         }
-        (Err(wanted), Ok(_)) if mode != Mode::Written && !wanted.is_in_effect => return None,
+        (Err(wanted), Ok(_)) if mode != Mode::Written && !wanted.is_in_effect => Ok(None),
         _ => {
-            let [wanted, got] = [expected, actual].map(|run| (&run.printed, run.outputs.as_ref().err()));
-            return Some((Kind::Outcome, format!("expected {wanted:?}, got {got:?}")));
+            let [wanted, got] = [expected, actual].map(|run| (run.outputs.as_ref().err(), &run.printed));
+            Err((Kind::Outcome, format!("expected {wanted:.300?}, got {got:.300?}")))
         }
-    };
-    wanted.iter().find_map(|output| {
-        let (name, is_exact) = (output.name, mode != Mode::Optimized || !output.ty.element.is_real());
-        let pairs = || output.array.numbers().zip(got[name].numbers());
-        let tolerance = if text.contains("f32") { 1e-3 } else { 1e-9 };
-        let allowed = tolerance * output.array.numbers().fold(1.0, |most, x| x.abs().max(most));
-        let differs = |(a, b): (f64, f64)| {
-            let is_same = a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
-            !(is_same || (!is_exact && (a - b).abs() <= allowed))
-        };
-        let at = pairs().position(differs)?;
-        if !is_exact && is_sensitive(text, name, output.array, allowed) {
-            return None;
-        }
-        let (a, b) = pairs().nth(at)?;
-        Some((Kind::Value, format!("{name}[{at}]: expected {a:e}, got {b:e}")))
-    })
+    }
 }
 
-/// Whether an output moves by a good part of its tolerance when the inputs move by a few roundings.
-/// Loops and nested forms can compound well-conditioned steps into one that is not.
-fn is_sensitive(text: &str, name: &str, expected: &Array, allowed: f64) -> bool {
-    let nudge = |line: &str| match line.starts_with("input") {
-        true => line.replace("= f64(", "= 1.000000000000002 * f64(").replace("= f32(", "= 1.000001 * f32("),
-        false => line.into(),
-    };
-    let nudged: Vec<String> = text.lines().map(nudge).collect();
-    let outputs = run(&nudged.join("\n"), &Inputs::new(), Engine::Vm, Mode::Written)
-        .ok()
-        .and_then(|run| run.outputs.ok());
-    let is_near = |(a, b): (f64, f64)| (a - b).abs() <= allowed / 10.0;
-    outputs.is_some_and(|outputs| !expected.numbers().zip(outputs[name].numbers()).all(is_near))
+/// One NaN is as good as another.
+fn same_bits<'a>(pairs: impl Iterator<Item = (&'a Array, &'a Array)>) -> Verdict {
+    for (position, (wanted, got)) in pairs.enumerate().filter(|(_, (a, b))| a.bytes() != b.bytes()) {
+        let size = wanted.storage().size();
+        let elements = wanted.bytes().chunks(size).zip(got.bytes().chunks(size)).enumerate();
+        for (at, _) in elements.filter(|(_, (a, b))| a != b) {
+            let (a, b) = (wanted.number(at), got.number(at));
+            if !a.is_nan() || !b.is_nan() {
+                return Err((
+                    Kind::Bits,
+                    format!("output {position}, element {at}: expected {a:e}, got {b:e}"),
+                ));
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The forms of statements, written with the marks of `templates`.
 
-use crate::templates::Forms;
+use super::templates::Forms;
 
 /// Statements that make a variable `#` of any class.
 pub const DEFINITIONS: Forms = &[
@@ -21,6 +21,51 @@ pub const FREE_DEFINITIONS: Forms = &[
     "let #:_ = @_;\nwhile @E > 3 {\n# += @_ * sum(inv(@k1 * @k1' - @k1 * @k1')) * log(@E - 2);\n}",
     "let #:_ = @_;\nfor #i in 0..3 {\nif @E < 2 + #i {\nbreak;\n}\n# *= logdet(-@Pk) + div(1, @I1 - @I1);\n}",
     "let #f = fn(x) => x + @_;\nfor #i in 0..2 {\nlet #g = #f;\n#f = fn(x) => #g(x) / (2 + #i);\n}\nlet #:_ = #f(@_);",
+];
+
+/// Arrays made element by element. The formula's variables differ from lane to lane.
+pub const BUILDS: Forms = &[
+    "fn #formula(int #i:Xb)?b {\nlet #ei:E = @Eb[#i];\nlet #s: = @b[#i];\n%\nreturn #s + @;\n}\nlet #:b = build($b, #formula);",
+    "let #x = @b;\nfn #formula(int #i:Xb) {\nlet #ei:E = @Eb[$b - 1 - #i];\nlet #s: = if #i > 0 && #i < $b - 2 then #x[#i - 1] - #x[#i + 2] else @;\n%\nreturn #s;\n}\nlet #:b = build($b, #formula);",
+    "let #x = vcat(@b, @k);\nfn #formula(int #i:Xb) {\nlet #ei:E = @Eb[#i];\nlet #s: = dot(#x[#i..#i + $k], @k);\nif #ei > @E {\n#s = @;\n%\n}\nreturn #s;\n}\nlet #:b = build($b, #formula);",
+    "fn #formula(int #i:Xb) {\nlet #ei:E = @Eb[#i];\nlet #s: = @b[#i];\nfor #ki:Xo in 0..2 {\nif @T {\n%\n} else {\n#s = tanh(#s + @);\n}\n}\nreturn #s;\n}\nlet #:b = build($b, #formula);",
+    "fn #formula(int #i:Xb) {\nlet #e = abs(@Eb[#i]);\nlet #s: = @;\nwhile #e > 0.03 {\n#e /= 2;\n#s = sin(#s + @);\n}\nreturn #s;\n}\nlet #:b = build($b, #formula);",
+    "fn #formula(int #i:Xb, int #ji:Xk) {\nlet #ei:E = @Ebk[#i, #ji];\nlet #s: = @b[#i] * @k[#ji];\n%\nreturn #s - @;\n}\nlet #:bk = build($b, $k, #formula);",
+    "let #x = @kb;\nfn #formula(int #i:Xk, int #ji:Xb) {\nlet #ei:E = @Eb[#ji];\nlet #s: = #x[max(#i - 1, 0), #ji] + #x[#i, mod(#ji + 1, $b)];\n%\nreturn #s * cos(@);\n}\nlet #:kb = build($k, $b, #formula);",
+    "fn #formula(int #i:Xb) {\nlet #ei:E = @Eb[#i];\nlet #r:k = @bk[#i];\nfor #ki:Xk in 0..$k {\n#r[#ki] += sin(@ * #r[@Xk]);\n}\n%\nreturn #r;\n}\nlet #:bk = build($b, #formula);",
+    "fn #formula(int #i:Xb) {\nlet #ei:E = @Eb[#i];\nint #n:I = @Ib[#i];\n%\nreturn rem(#n + @I, 9);\n}\nvector<int> #:Ib = build($b, #formula);",
+];
+
+/// Neighbouring work on the rows of the biggest arrays, which can run a band at a time.
+pub const ROWS: Forms = &[
+    "let #x:bk = @Ebk;\nlet #h:bl = tanh(#x * @kl .+ @Wl);\nlet #:kl = #x' * (#h .* @b);",
+    "let #x:bk = @Ebk .* @Wk;\nlet #e:b = sigmoid(#x * @k) - @Eb;\nlet #:k = @k - #x' * #e;\nlet #s: = #e' * #e;",
+    "?k?blet #x:bk = exp(@Ebk .+ @Eb);\nlet #:bk = #x ./ sum(#x, 1);\nlet #m:k = maximum(#, 0);\nlet #s:k = mean(#, 0);",
+    "let #x:bk = sin(@Ebk);\nlet #:kk = #x' * diag(2 .+ @Eb) * #x;\nlet #r:Wk = @Eb' * #x;",
+    "?k?blet #x:bk = @Ebk .- @Wk;\nlet #:b = norm(#x, 1) + #x[:, @Xk] - minimum(#x, 1);\nlet #s: = minimum(#) + prod(cos(#));",
+    "let #x:bk = @Ebk;\nlet #d:bl = build($b, $l, fn(i, j) => sum(abs(#x[i] - @Elk[j])));\nlet #:b = sum(#d, 1);\nlet #s:l = sum(#d .* #, 0);",
+    "let #:k = @k;\nfor #i in 0..2 {\n# -= @Ebk1' * tanh(@Ebk1 * # - @Eb) / 2;\n}",
+];
+
+/// Statements that make a variable `#` of no class from a derivative.
+pub const DERIVATIVES: Forms = &[
+    "fn #smooth(#a:_) {\nlet #b:_ = #a .* @_;\n%\nreturn sum(sin(#b + @_));\n}\nlet #:_ = tanh(grad(#smooth)(@_));",
+    "fn #smooth(#a:_) {\nreturn @ * sum(@_ .* #a);\n}\nlet #:_ = tanh(grad(#smooth)(@_));",
+    "fn #smooth(#a:_, #b:k) {\n%\nreturn @ + sum(cos(#a)) * sum(#b);\n}\nlet (#s:, (#:_, #t:k)) = value_and_grad(#smooth)(@_, @k);",
+    "fn #smooth(#a:_) {\n%\nreturn @_ .* #a;\n}\nlet (#b:_, #:_) = jvp(#smooth, @_, @_);",
+    "fn #smooth(#a:_) {\nfor #i in 0..@Xo + 2 {\n#a = tanh(#a + @_);\n%\n}\nreturn #a;\n}\nlet (#b:_, #:_) = vjp(#smooth, @_, @_);",
+    "fn #smooth(#a:k) {\nreturn tanh(@lk * #a) .* @l;\n}\nlet #:lk = jacobian(#smooth)(@k);",
+    "fn #smooth(#a:k) {\nreturn sum(sin(#a + @k)) * cos(@);\n}\nlet #:kk = hessian(#smooth)(@k);",
+];
+
+/// Statements that give their own outputs. Where one is named `slope`, the next is a difference quotient for it.
+pub const ENDINGS: Forms = &[
+    "fn #smooth(#a:k) {\nlet #b:k = #a + @k;\n%\nreturn sum(sin(#b .* @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ek .+ 0.013, @Ek);\noutput #slope = dot(grad(#smooth)(#x), #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
+    "fn #smooth(#a:kl) {\nlet #b:kl = #a .* @kl;\n%\nreturn sum(sin(#b + @kl));\n}\nlet (#x, #d) = (0.9 * @Ekl .+ 0.013, @Ekl);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
+    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a * #a' + @Pk;\nlet #r:Rk = tanh(#a) / ($k + 1) + 2 * @Qk;\nreturn @kk * @Rk * @k .+ @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = jvp(#smooth, #x, #d)[1]; output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
+    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a' * #a + @Pk;\nlet #r:Rk = sin(#a) / ($k + 1) - 2 * @Qk;\nreturn sum(sin(@Rk * @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
+    "output #a = wrapping(`(@Ib) .* 99 .* 101 .+ `(@I));\noutput #b = wrapping(sum(#a) - prod(#a));\noutput #c = wrapping(cumsum(#a));\noutput #d = @T;",
+    "output #a = wrapping(`(@Ikl * 99));\noutput #b = wrapping(#a' * #a);\noutput #c = ?kmaximum(#a, 0);\noutput #d = sort(#a, 1);\noutput #e = ~(#a);",
 ];
 
 /// Statements that change a variable `#` of no class.
@@ -50,6 +95,7 @@ pub fn updates(rank: usize) -> Forms {
             "(#[@Xm], #[@Xm]) = (#[@Xm], @);",
             "for #i in 1..$m {\n#[#i] = #[#i - 1] / 2 + @m[#i];\n}",
             "# = # / (1 + norm(#));",
+            "?m#[1..$m] += #[0..$m - 1] / 2;\n#[0..$m - 1] -= @m[1..$m];",
             "# = # .- #[@Xm];",
             "for #i:Xm in 0..$m {\n#[#i] = tanh(@);\n}",
         ],
@@ -75,6 +121,7 @@ pub fn updates(rank: usize) -> Forms {
             "(#[@Xm1], #[@Xm2]) = (#[@Xm2], #[@Xm1]);",
             "for #i:Xm in 0..$m {\n#[#i] = tanh(@n + #[@Xm]);\n}",
             "# = @Lm * #;",
+            "?m?n#[1..$m, 0..$n - 1] = (#[0..$m - 1, 0..$n - 1] + #[1..$m, 1..$n]) / 2;",
             "# = #[@Gmm, :];",
         ],
         _ => &[

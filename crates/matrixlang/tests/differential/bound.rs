@@ -1,0 +1,85 @@
+//! How far an output may be from its value in 32 digits.
+//!
+//! The bound is `FACTOR` times the sum of one rounding of the output's largest element and the farthest that the
+//! output moves in `DISTURBED_RUNS` runs with random errors. It only grows from run to run, so those are made lazily.
+
+use matrixlang::{Array, Bound, Element};
+use reference::Wide;
+
+const FACTOR: f64 = 8.0;
+const DISTURBED_RUNS: u64 = 32;
+/// An error of up to so many roundings counts as small in the tally.
+pub const FEW_ROUNDINGS: f64 = 1000.0;
+
+pub struct Judge<'a> {
+    program: &'a ir::Program,
+    inputs: &'a [&'a Array],
+    exact: Vec<Vec<Wide>>,
+    /// For each output, the farthest that it has moved so far.
+    moves: Vec<f64>,
+    runs: u64,
+}
+
+/// Infinite where only one of two elements is finite, or they are different special values.
+fn distance(a: &[Wide], b: &[Wide]) -> f64 {
+    let apart = |(&a, &b): (&Wide, &Wide)| match (a - b).high.abs() {
+        _ if a == b || (a.high.is_nan() && b.high.is_nan()) => 0.0,
+        gap if gap.is_nan() => f64::INFINITY,
+        gap => gap,
+    };
+    a.iter().zip(b).map(apart).fold(0.0, f64::max)
+}
+
+fn largest(numbers: &[Wide]) -> f64 {
+    numbers.iter().map(|number| number.high.abs()).filter(|size| size.is_finite()).fold(0.0, f64::max)
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(bound: &'a Bound, inputs: &'a [&'a Array]) -> Result<Judge<'a>, reference::Stop> {
+        let exact = reference::evaluate(bound.ir(), inputs, None)?;
+        Ok(Judge { program: bound.ir(), inputs, moves: vec![0.0; exact.len()], exact, runs: 0 })
+    }
+
+    /// The error of the output at this position, in roundings of its largest element, if it is within the bound.
+    pub fn error(&mut self, position: usize, found: &Array) -> Result<f64, String> {
+        let rounding = largest(&self.exact[position])
+            * match self.program.main().results[position].element {
+                Element::F64 => f64::EPSILON / 2.0,
+                Element::F32 => f64::from(f32::EPSILON) / 2.0,
+                _ => 0.0,
+            };
+        let error = distance(&self.exact[position], &Wide::elements(found));
+        while error > FACTOR * (rounding + self.moves[position]) {
+            if self.runs == DISTURBED_RUNS {
+                let (name, moved) = (&self.program.outputs[position].name, self.moves[position]);
+                return Err(format!(
+                    "{name} errs by {error:e}, but a rounding is {rounding:e} and it moves by {moved:e}"
+                ));
+            }
+            self.runs += 1;
+            let disturbed =
+                reference::evaluate(self.program, self.inputs, Some(self.runs)).unwrap_or_default();
+            for ((moved, exact), disturbed) in self.moves.iter_mut().zip(&self.exact).zip(disturbed) {
+                *moved = moved.max(distance(exact, &disturbed));
+            }
+        }
+        Ok(if error == 0.0 { 0.0 } else { error / rounding })
+    }
+
+    /// Compares each derivative with the difference quotient that follows it, and counts them.
+    pub fn check_slopes(&self) -> Result<usize, String> {
+        let slopes =
+            self.program.outputs.iter().enumerate().filter(|(_, output)| output.name.ends_with("slope"));
+        let checked = slopes.map(|(position, output)| {
+            let (slope, quotient) = (&self.exact[position], &self.exact[position + 1]);
+            // The constants of derivative rules have the program's precision.
+            let is_single = self.program.main().results[position].element == Element::F32;
+            let allowed = if is_single { 1e-5 } else { 1e-10 } * (1.0 + largest(quotient));
+            match distance(slope, quotient) {
+                gap if gap <= allowed => Ok(1),
+                gap => Err(format!("{} is {gap:e} from its difference quotient", output.name)),
+            }
+        });
+        checked.sum()
+    }
+}
