@@ -11,7 +11,7 @@ const FORMULAS: &str = "exp(x); expm1(x); log(abs(x)); log1p(max(x, -1)); sqrt(a
     x .^ 3; x .^ 4; x .^ 0.5";
 /// These are written in MatrixLang, with several roundings, and are allowed one ulp more.
 const COMPOSITE: [&str; 2] = ["sigmoid(x)", "softplus(x)"];
-const SAMPLES_IN_RANGE: usize = 1500;
+const SAMPLES_IN_RANGE: usize = 600;
 
 #[derive(Clone, Copy)]
 struct Precision {

@@ -27,20 +27,19 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn every_mode_agrees_with_the_text_as_written() {
-    let (mut failed, mut tally) = (Vec::new(), Tally::new());
+    let mut tally = Tally::new();
     let c_every = std::env::var("MATRIXLANG_C_EVERY").map_or(DEFAULT_C_EVERY, |step| step.parse().unwrap());
     for seed in seeds() {
         eprint!("{seed} ");
         matrixlang::with_deep_stack(|| {
             let case = Case::of(seed, seed % c_every == 0);
             let Err(fault) = compare(&case, &mut tally) else { return };
-            failed.push(seed);
             let fault_in = |text: &str| compare(&case.with_text(text), &mut Tally::new()).err();
             let is_same = |text: &str| fault_in(text).is_some_and(|other| other.is_like(&fault));
             // Dropping any declaration gets a program rejected, so that cannot guide the shrinking.
             let is_rejected = fault.kind == Kind::Rejected;
             let small = if is_rejected { case.text.clone() } else { shrink::shrink(&case.text, is_same) };
-            println!(
+            panic!(
                 "\n// seed {seed}, {:?}\n// {}\n{small}\n",
                 case.settings,
                 fault_in(&small).unwrap_or(fault)
@@ -48,7 +47,6 @@ fn every_mode_agrees_with_the_text_as_written() {
         });
     }
     println!("\n{tally:#?}");
-    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
     let [ended, judged] = [oracle::ENDED, oracle::JUDGED].map(|count| tally.get(count).copied().unwrap_or(0));
     assert!(
         seeds().count() < 100 || judged.min(ended) > seeds().count() * 3 / 4,

@@ -7,7 +7,7 @@ use super::indefinite::{self, Indefinite};
 use super::layout::{Temporary, copy, mirror_lower, set_identity, zero_above_diagonal};
 use super::product::product;
 use super::triangular::Triangular;
-use super::{Breakdown, Mat, MatMut, ProductForm, Triangle, cholesky, lu};
+use super::{Breakdown, Mat, MatMut, ProductForm, Triangle, cholesky, lu, pivots};
 use crate::Real;
 use crate::memory::Scratch;
 
@@ -46,9 +46,6 @@ pub enum Step {
     Backward,
 }
 
-/// A Cholesky pivot within so many epsilons of its diagonal entry may be noise, which LU then judges.
-const DOUBTFUL_PIVOT: f64 = 64.0;
-
 pub(super) fn factor<T: Real>(method: Method, a: Mat<T>, factors: &mut [T]) -> Result<(), Breakdown> {
     let n = a.rows();
     assert!(n == a.cols() && factors.len() >= method.factor_rows(n) * n, "the sizes must fit");
@@ -56,9 +53,8 @@ pub(super) fn factor<T: Real>(method: Method, a: Mat<T>, factors: &mut [T]) -> R
         Method::Lu => factor_lu(a, factors),
         Method::Cholesky => factor_cholesky(a, factors),
         Method::Symmetric => {
-            let doubt = T::from_f64(DOUBTFUL_PIVOT) * T::EPSILON;
-            let is_safe = factor_cholesky(a, factors).is_ok()
-                && diagonal(factors, n).enumerate().all(|(step, root)| root * root > doubt * a[(step, step)]);
+            let is_safe =
+                factor_cholesky(a, factors).is_ok() && pivots::are_clear(Mat::new(factors, n, n), a);
             if is_safe { Ok(()) } else { factor_doubtful(a, factors) }
         }
         Method::Lower | Method::Upper => {
@@ -73,7 +69,7 @@ fn factor_lu<T: Real>(a: Mat<T>, factors: &mut [T]) -> Result<(), Breakdown> {
     let (matrix, swaps) = factors.split_at_mut(n * n);
     copy(a, MatMut::new(matrix, n, n));
     lu::factor_in_place(MatMut::new(matrix, n, n), swaps);
-    match lu::first_singular_pivot(Mat::new(matrix, n, n)) {
+    match pivots::first_singular(Mat::new(matrix, n, n)) {
         Some(_) if a.elements().any(T::is_nan) => matrix.fill(T::NAN),
         Some(pivot) => return Err(Breakdown::Singular { pivot }),
         None => {}

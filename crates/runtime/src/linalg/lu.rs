@@ -3,14 +3,12 @@
 use super::product::multiply;
 use super::triangular::Triangular;
 use super::view::pieces;
-use super::{Accumulate, Mat, MatMut, halfway};
+use super::{Accumulate, MatMut, halfway};
 use crate::Real;
 use std::ops::Range;
 
 /// The most columns that are eliminated without halving.
 const LEAF: usize = 8;
-/// A pivot is noise if it is within so many epsilons of the terms that cancelled to give it.
-pub const PIVOT_NOISE: f64 = 4.0;
 
 /// Step k swaps row k with row `swaps[k]`. A zero pivot is left in place, and the work goes on.
 pub(super) fn factor_in_place<T: Real>(mut a: MatMut<T>, swaps: &mut [T]) {
@@ -88,19 +86,6 @@ impl<T: Real> Largest<T> {
             *self = Largest { row, magnitude: entry.abs() };
         }
     }
-}
-
-/// The first pivot that is zero or noise. Scaling rows or columns scales both sides of the test alike.
-pub(super) fn first_singular_pivot<T: Real>(lu: Mat<T>) -> Option<usize> {
-    (0..lu.rows()).find(|&step| {
-        let (multipliers, pivot) = (&lu.row(step)[..step], lu[(step, step)].abs());
-        let mut cancelled = T::ZERO;
-        for (row, &multiplier) in multipliers.iter().enumerate() {
-            cancelled += (multiplier * lu[(row, step)]).abs();
-        }
-        pivot == T::ZERO
-            || (cancelled.is_finite() && pivot <= T::from_f64(PIVOT_NOISE) * T::EPSILON * cancelled)
-    })
 }
 
 /// The pairs of rows that were swapped, in order.

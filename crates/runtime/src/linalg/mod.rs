@@ -23,6 +23,7 @@ mod indefinite;
 mod layout;
 mod least_squares;
 mod lu;
+mod pivots;
 mod product;
 mod qr;
 mod spectral;
@@ -33,7 +34,7 @@ mod view;
 
 use crate::real::entry_points;
 pub use factors::{Method, Step};
-pub use lu::PIVOT_NOISE;
+pub use pivots::PIVOT_NOISE;
 pub use product::{Accumulate, ProductForm, SmallPlan, SmallProduct, Triangle};
 pub use view::{Mat, MatMut};
 

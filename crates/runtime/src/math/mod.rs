@@ -2,8 +2,7 @@
 //!
 //! Invariant: a function gives the same bits for a scalar, for any element of a slice, and by its recipe.
 //! The hot ones are formulas over vectors, which may leave unusual arguments to libm. The rest are libm's,
-//! computed in f64 for both types. Its `lgamma` is the exception to the bound: in f64 it errs by up to
-//! 2.3 ulp, and near its zeros on the negative axis only the absolute error is small.
+//! computed in f64 for both types, but for `lgamma`: pxfm's also keeps its digits beside its zeros.
 
 mod exponential;
 mod logarithm;
@@ -150,7 +149,7 @@ functions! {
     mostly: Sin = trigonometric::sin => |x, _| libm::sin(x), Cos = trigonometric::cos => |x, _| libm::cos(x),
         Atan = trigonometric::atan => |x, _| libm::atan(x), Atan2 = trigonometric::atan2 => libm::atan2,
         Pow = power::pow => libm::pow, Hypot = power::hypot => libm::hypot;
-    scalar: Tan = libm::tan, Asin = libm::asin, Acos = libm::acos, Lgamma = libm::lgamma;
+    scalar: Tan = libm::tan, Asin = libm::asin, Acos = libm::acos, Lgamma = pxfm::f_lgamma;
 }
 
 struct Vectorize<F>(F);

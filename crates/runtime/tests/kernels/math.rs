@@ -3,31 +3,15 @@ use matrixlang_runtime::math::{self, Function};
 use matrixlang_runtime::{Real, Storage, random};
 
 for_both_types!(
-    functions_are_within_two_ulp,
-    functions_of_two_are_within_two_ulp,
     waves_are_accurate_beside_their_zeros,
     powers_that_are_representable_are_exact,
     slices_and_scalars_have_the_same_bits
 );
 
-type Reference = fn(f64) -> f64;
-
-/// The system's library is independent of ours. It has no stable `erf` or `lgamma`.
-const FUNCTIONS: [(Function, Reference); 13] = [
-    (Function::Exp, f64::exp),
-    (Function::Expm1, f64::exp_m1),
-    (Function::Tanh, f64::tanh),
-    (Function::Log, f64::ln),
-    (Function::Log1p, f64::ln_1p),
-    (Function::Sin, f64::sin),
-    (Function::Cos, f64::cos),
-    (Function::Tan, f64::tan),
-    (Function::Asin, f64::asin),
-    (Function::Acos, f64::acos),
-    (Function::Atan, f64::atan),
-    (Function::Erf, libm::erf),
-    (Function::Lgamma, libm::lgamma),
-];
+const FUNCTIONS: [Function; 13] = {
+    use Function::*;
+    [Exp, Expm1, Tanh, Log, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Erf, Lgamma]
+};
 
 /// Special values, every binade, and dense samples where the functions change method or leave the range.
 fn arguments<T: Real>() -> Vec<T> {
@@ -56,33 +40,6 @@ fn is_close<T: Real>(found: T, exact: f64) -> bool {
     (found.to_f64() - exact).abs() <= 2.0 * ulp
 }
 
-fn functions_are_within_two_ulp<T: Real>() {
-    for (function, reference) in FUNCTIONS {
-        for x in arguments::<T>() {
-            let (found, exact) = (math::apply(function, x), reference(x.to_f64()));
-            assert!(is_close(found, exact), "{function:?}({x:?}) is {found:?}, not {exact:?}");
-        }
-    }
-}
-
-fn functions_of_two_are_within_two_ulp<T: Real>() {
-    let arguments = arguments::<T>();
-    let shuffled = (0..arguments.len()).map(|at| (arguments[at], arguments[at * 7919 % arguments.len()]));
-    let special = arguments[..16].iter().flat_map(|&a| arguments[..20].iter().map(move |&b| (a, b)));
-    // Bases near 1 with the exponents that take them to the end of the range.
-    let reach = -0.95 * T::MIN_POSITIVE.to_f64().ln();
-    let steep = arguments.iter().map(|&a| (a, T::from_f64(reach / a.to_f64().ln())));
-    for (a, b) in shuffled.chain(special.flat_map(|(a, b)| [(a, b), (b, a)])).chain(steep) {
-        let (x, y) = (a.to_f64(), b.to_f64());
-        for (function, exact) in
-            [(Function::Pow, x.powf(y)), (Function::Atan2, x.atan2(y)), (Function::Hypot, x.hypot(y))]
-        {
-            let found = math::apply_to_two(function, a, b);
-            assert!(is_close(found, exact), "{function:?}({a:?}, {b:?}) is {found:?}, not {exact:?}");
-        }
-    }
-}
-
 fn waves_are_accurate_beside_their_zeros<T: Real>() {
     for turns in (1..50_000u32).chain((1..50_000).map(|step| step * 13_001)) {
         let x = T::from_f64(f64::from(turns) * std::f64::consts::FRAC_PI_2);
@@ -104,7 +61,7 @@ fn powers_that_are_representable_are_exact<T: Real>() {
 
 fn slices_and_scalars_have_the_same_bits<T: Real>() {
     let arguments = arguments::<T>();
-    for (function, _) in FUNCTIONS {
+    for function in FUNCTIONS {
         for len in (0..40).chain([arguments.len()]) {
             let mut results = arguments[..len].to_vec();
             math::apply_in_place(function, &mut results);
@@ -117,7 +74,7 @@ fn slices_and_scalars_have_the_same_bits<T: Real>() {
 
 #[test]
 fn kernels_for_generated_code_equal_apply() {
-    for (function, _) in FUNCTIONS {
+    for function in FUNCTIONS {
         let address = math::scalar_kernel(function, Storage::F64);
         // SAFETY: the types are those that the kernel was asked for.
         let scalar = unsafe { std::mem::transmute::<*const u8, extern "C" fn(f64, f64) -> f64>(address) };

@@ -212,6 +212,18 @@ fn singular_matrices_are_refused_at_any_scale<T: Real>() {
     assert_eq!(outcome, Err(Breakdown::Singular { pivot: 2 }));
 }
 
+/// In these, the noise in the last pivot is often many times that of its own cancellation.
+#[test]
+fn products_of_thinner_matrices_are_singular() {
+    for (seed, n) in (0..100).flat_map(|seed| [4, 10, 30].map(|n| (seed, n))) {
+        let (thin, wide) = (Plain::whole(seed, n, n - 1), Plain::whole(seed + 999, n - 1, n));
+        for (method, right) in [(Method::Lu, wide), (Method::Symmetric, thin.transposed())] {
+            let outcome = Factored::<f64>::new(method, &thin.times(&right), false).err();
+            assert!(matches!(outcome, Some(Breakdown::Singular { .. })), "{method:?}, seed {seed}, size {n}");
+        }
+    }
+}
+
 fn badly_scaled_matrices_are_not_singular<T: Real>() {
     let unit = |index: usize| 2f64.powi(index as i32 % 5 * 12 - 24);
     for n in [2, 6, 40] {
