@@ -130,6 +130,30 @@ fn builds_in_lockstep_fail_as_the_text_does() {
 }
 
 #[test]
+fn a_small_matrix_is_built_from_rows_that_are_not_small() {
+    let text = "
+        input vector<REAL> x[N] = REAL(normal(1, N));
+        matrix<REAL> A[2, N];
+        for t in 0..3 { A = build(2, fn(i) => x * A[i, t] + x); }
+        output A;";
+    agree(text, &[24, 25, 36], 0.0);
+}
+
+#[test]
+fn a_known_swap_of_rows_survives_hoisting_under_a_test() {
+    let text = "
+        input vector<REAL> x[N] = REAL(uniform(1, N));
+        input scalar<REAL> c = 0.3;
+        fn settle(scalar<REAL> start) {
+            let (size, v) = (start, {start, 1, 2});
+            while size > 0.03 { size /= 2; v = solve({{0, 3, 0}, {0, c, 2}, {3, c, c}}, v); }
+            return v;
+        }
+        output y = build(N, fn(i) => settle(x[i]));";
+    agree(text, &[7], 50.0);
+}
+
+#[test]
 fn loops_over_short_vectors_agree() {
     let text = "
         input vector<REAL> x[N + 300] = REAL(normal(1, N + 300));

@@ -119,7 +119,7 @@ impl Lowering<'_> {
     /// The rows of L and U, and then the row that each step swapped with.
     fn lu(&mut self, matrix: Value) -> Grid {
         let (mut grid, element) = (self.grid(matrix), self.ty(matrix).element);
-        let (size, mut swaps) = (grid.len(), Vec::new());
+        let (size, mut swaps, mut candidates) = (grid.len(), Vec::new(), Vec::new());
         for step in 0..size {
             let rivals: Vec<usize> =
                 (step + 1..size).filter(|&row| !self.out.is_zero(grid[row][step])).collect();
@@ -134,6 +134,9 @@ impl Lowering<'_> {
                 self.swap_if(wins, &mut best, [0, 1]);
             }
             swaps.push(best[0][1]);
+            let known = self.out.value(best[0][1]);
+            let may_win = rivals.iter().filter(|&&row| known.is_none_or(|it| it == row as f64));
+            candidates.extend(may_win.map(|&row| (row, step)));
             self.swap_rows(&mut grid, step, best[0][1], &rivals);
             let reciprocal = self.reciprocal(grid[step][step]);
             for row in step + 1..size {
@@ -142,6 +145,13 @@ impl Lowering<'_> {
                     grid[row][column] =
                         self.minus_product(grid[row][column], grid[row][step], grid[step][column]);
                 }
+            }
+        }
+        // A solve takes a known zero to mean that its row was no candidate, and may no longer know the swaps.
+        for (row, step) in candidates {
+            if self.out.is_zero(grid[row][step]) {
+                let hidden = self.out.mutable(grid[row][step]);
+                grid[row][step] = self.out.read(hidden);
             }
         }
         grid.push(swaps);

@@ -122,6 +122,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn cells(&mut self, value: Value) -> Vec<Var> {
+        // A vector that is too long to be small can still be a row of a small matrix.
+        if let Held::Pulled(pull) = self.held(value) {
+            let view = View::dense(self.dense(value), &pull.dims, self.ty(value).element);
+            return self.load_cells(&view, &pull.dims);
+        }
         (0..self.ty(value).shape.elements()).map(|position| self.cell(value, position)).collect()
     }
 
