@@ -48,6 +48,10 @@ impl<'a> Judge<'a> {
                 Element::F32 => f64::from(f32::EPSILON) / 2.0,
                 _ => 0.0,
             };
+        // Once a run overflows, the order of a product decides where the infinities and NaNs lie.
+        if self.exact[position].iter().any(|number| !number.high.is_finite()) {
+            return Ok(f64::INFINITY);
+        }
         let error = distance(&self.exact[position], &Wide::elements(found));
         while error > FACTOR * (rounding + self.moves[position]) {
             if self.runs == DISTURBED_RUNS {

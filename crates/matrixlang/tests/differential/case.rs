@@ -7,10 +7,12 @@ use matrixlang::{
 };
 use reference::SplitMix;
 use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::time::Duration;
 
 /// Refusals that a well-typed program may meet. Some programs are meant to fail, and ranges can see that.
-const LIMITS: [&str; 5] =
-    ["always fails", "Division by zero", "integer overflow", "too large to compile", "captures another"];
+const LIMITS: [&str; 4] = ["always fails", "Division by zero", "integer overflow", "too large to compile"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -31,6 +33,26 @@ pub struct Case {
 
 pub fn check(text: &str) -> Result<Program, matrixlang::Error> {
     Program::from_text("random.mx", text, Notation::MatrixLang)
+}
+
+/// Shrinking can take away what ends a loop.
+pub fn ends_soon(text: &str) -> bool {
+    let Ok(code) = check(text).and_then(|it| it.compile(&Inputs::new(), &as_written())) else { return false };
+    let (interrupt, (done, is_done)) = (&AtomicBool::new(false), mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let is_late =
+                is_done.recv_timeout(Duration::from_secs(2)) == Err(mpsc::RecvTimeoutError::Timeout);
+            interrupt.store(is_late, Relaxed);
+        });
+        _ = code.run_until(&Inputs::new(), &mut std::io::sink(), interrupt);
+        drop(done);
+    });
+    !interrupt.load(Relaxed)
+}
+
+fn as_written() -> Options {
+    Options { engine: Engine::Vm, passes: Passes::NONE, ..Options::default() }
 }
 
 impl Case {
@@ -76,8 +98,7 @@ impl Case {
             Some((name, _)) => format!("output {name};"),
             None => format!("output {declared};"),
         });
-        let options = Options { engine: Engine::Vm, passes: Passes::NONE, ..Options::default() };
-        let code = check(&(head + &outputs.collect::<String>()))?.compile(&Inputs::new(), &options)?;
+        let code = check(&(head + &outputs.collect::<String>()))?.compile(&Inputs::new(), &as_written())?;
         code.run(&Inputs::new(), &mut Vec::new())
     }
 

@@ -1,7 +1,7 @@
 //! Random programs must give the same results on every engine, optimized or not. See `docs/testing.md`.
 //!
 //! `MATRIXLANG_SEEDS=1000..5000` picks other programs. With `--nocapture`, each seed is shown before
-//! it runs, which finds the program behind a crash.
+//! it runs, which finds the program behind a crash. A range of one seed also shows its text.
 
 mod bound;
 mod case;
@@ -33,9 +33,15 @@ fn every_mode_agrees_with_the_text_as_written() {
         eprint!("{seed} ");
         matrixlang::with_deep_stack(|| {
             let case = Case::of(seed, seed % c_every == 0);
+            if seeds().count() == 1 {
+                println!("{}", case.text);
+            }
             let Err(fault) = compare(&case, &mut tally) else { return };
+            println!("\n// seed {seed}, before shrinking: {fault}");
             let fault_in = |text: &str| compare(&case.with_text(text), &mut Tally::new()).err();
-            let is_same = |text: &str| fault_in(text).is_some_and(|other| other.is_like(&fault));
+            let is_same = |text: &str| {
+                case::ends_soon(text) && fault_in(text).is_some_and(|other| other.is_like(&fault))
+            };
             // Dropping any declaration gets a program rejected, so that cannot guide the shrinking.
             let is_rejected = fault.kind == Kind::Rejected;
             let small = if is_rejected { case.text.clone() } else { shrink::shrink(&case.text, is_same) };

@@ -187,7 +187,8 @@ impl<'a> Trial<'a> {
             self.place.set(Place::On(engine, mode));
             let actual = self.run(engine, mode, settings.threads)?;
             // A loop of unknown length counts as one pass here, but as many when it is planned.
-            let is_straight = !text.contains("for ") && !text.contains("while ") && !text.contains("int v");
+            // A negative power is applied by solves, for accuracy, even where forming it is cheaper.
+            let is_straight = !["for ", "while ", "int v", "^ -"].iter().any(|it| text.contains(it));
             if is_straight && mode == Mode::Optimized && actual.cost > 1.5 * expected.cost + 200.0 {
                 return Err((Kind::Dearer, format!("{} operations became {}", expected.cost, actual.cost)));
             }
@@ -234,7 +235,10 @@ impl<'a> Trial<'a> {
             match (&expected.outputs, ending) {
                 (Ok(wanted), Ok(got)) => self.near(wanted, &got)?,
                 (Err(_), Err(_)) => {}
-                (Err(wanted), Ok(_)) if mode == Mode::Optimized && !wanted.is_in_effect => {}
+                // Whether a matrix is singular to working precision depends on the roundings.
+                (Err(wanted), Ok(_))
+                    if (mode == Mode::Optimized || wanted.message.contains("singular"))
+                        && !wanted.is_in_effect => {}
                 (wanted, got) => {
                     return Err((
                         Kind::Outcome,
@@ -255,7 +259,7 @@ impl<'a> Trial<'a> {
         for (position, array) in got.iter().enumerate() {
             let Some(judge) = &mut self.judge else { break };
             let roundings = judge.error(position, array).map_err(|detail| (Kind::Inaccurate, detail))?;
-            self.count("outputs within their bound", 1);
+            self.count("outputs judged", 1);
             self.count("outputs within 1,000 roundings", usize::from(roundings <= FEW_ROUNDINGS));
         }
         Ok(())

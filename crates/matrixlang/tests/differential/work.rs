@@ -37,6 +37,7 @@ fn within(program: &Program, function: &Function, region: &Region, calls: usize)
                 within(program, callee, &callee.region, calls + 1)
             }
             op @ Op::Linear(Linear::Eigh | Linear::Svd) => op.cost(&args, &results),
+            op @ Op::Linear(Linear::Power | Linear::Expm) => op.cost(&args, &results) / 2.0,
             op @ Op::Linear(_) => op.cost(&args, &results) / 16.0,
             op => inside + op.cost(&args, &results),
         };
