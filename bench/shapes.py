@@ -42,7 +42,7 @@ def side(at: int) -> int:
 
 def factor(at: int) -> str:
     rows, columns = side(at - 1), side(at)
-    return f"input matrix M#[{rows}, {columns}] = ones({rows}, {columns}) / {rows};\n"
+    return f"input matrix M#[{rows}, {columns}] = ones({rows}, {columns}) / {rows}.#;\n"
 
 
 class Chain(Shape):

@@ -98,6 +98,8 @@ pub(crate) struct Chain {
     pub inverts: bool,
     /// How many of its products have other uses too.
     pub reopened: usize,
+    /// The products that are factors only because the chain had no room to open them.
+    pub cut_off: Vec<Value>,
 }
 
 impl Chain {
@@ -209,6 +211,10 @@ impl Algebra<'_> {
             .get(value)
             .filter(|node| state.room > 0 && (!is_settled || node.op == Arrange::Transpose.into()))
         else {
+            let is_product = self.definitions.op(value).is_some_and(Op::is_plain_product);
+            if is_product && !(self.is_computed)(value) && !(self.is_shared)(value) {
+                state.chain.cut_off.push(value);
+            }
             return state.chain.factors.push(plain);
         };
         let is_product = matches!(node.op, Op::Linear(Linear::Product(_) | Linear::Solve | Linear::Power));

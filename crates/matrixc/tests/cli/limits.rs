@@ -39,6 +39,28 @@ fn thousands_of_values_can_be_alive_at_once() {
 }
 
 #[test]
+fn a_vector_passes_through_a_chain_of_any_length() {
+    let factors = repeated(250, "input matrix M#[10, 10] = identity(10) + normal(#, 10, 10) / 50;");
+    let chain = format!("M1{}", &repeated(250, " * M#")[5..]);
+    for product in
+        [format!("{chain} * v"), format!("(({chain})' * M1')' * v"), format!("inv(M9) * {chain} * v")]
+    {
+        let folder =
+            Folder::with_program(&format!("{factors} input vector v[10] = ones(10); output y = {product};"));
+        let [planned, written] = ["", "--no-optimize"]
+            .map(|mode| folder.matrixc(&format!("run p.mx --engine vm --json {mode}")).json());
+        for at in 0..10 {
+            let [planned, written] = [&planned, &written].map(|outputs| outputs["y"][at].as_f64().unwrap());
+            assert!((planned - written).abs() < 1e-10, "{planned} is not {written}");
+        }
+        let listing = folder.matrixc("p.mx --optimize");
+        let products =
+            |ty| listing.printed().lines().filter(|it| it.contains(" * ") && it.ends_with(ty)).count();
+        assert!(products("Matrix<10x10>") == 0 && products("Vector<10>") >= 250);
+    }
+}
+
+#[test]
 fn the_c_of_nested_branches_is_as_long_as_they_are_many() {
     let length = |depth: usize| {
         let (opening, closing) = (repeated(depth, "if y < # { y += x;\n"), "}".repeat(depth));

@@ -47,6 +47,12 @@ impl Planner<'_, '_> {
         }
         let computed = match plan.at(start..end).1 {
             Step::Whole => return self.formed(factors[0]),
+            Step::Product { left_end, right_start }
+                if (left_end, right_start) == (start + 1, start + 1) && self.goes_on_into(plan, factors) =>
+            {
+                let rest = self.stretch(plan, start + 1..end);
+                self.continued(factors[0], rest)
+            }
             Step::Product { .. } => self.product(plan, start..end, None),
             Step::ActLeft => {
                 let operand = self.stretch(plan, start + 1..end);
@@ -61,6 +67,29 @@ impl Planner<'_, '_> {
             self.products.insert(factors.to_vec(), computed);
         }
         computed
+    }
+
+    /// Whether the first factor is the start of a very long chain, which the rest is narrow enough to pass through cheaply.
+    fn goes_on_into(&self, plan: &Plan, factors: &[Factor]) -> bool {
+        let first = factors[0];
+        plan.chain.cut_off.contains(&first.value)
+            && first.kind == Kind::Dense
+            && !first.symmetric
+            && self.is_pending(first.value)
+            && self.builder.shape(first.value).rank() == 2
+            && self.sizes(factors).1 < self.sizes(&[first]).0
+    }
+
+    /// Opens a product that was cut off, and plans it together with what follows it.
+    fn continued(&mut self, product: Factor, rest: Computed) -> Computed {
+        let mut chain = self.algebra(|algebra| algebra.chain(product.value, false));
+        if product.transposed {
+            chain.factors = flipped(&chain.factors);
+        }
+        let last =
+            Factor { value: rest.value, kind: Kind::Dense, transposed: rest.transposed, symmetric: false };
+        let plan = self.search(chain.between(&[], &[last]));
+        self.evaluate(&plan)
     }
 
     /// Emits a stretch whose step is a product, perhaps onto an addend.
