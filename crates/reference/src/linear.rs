@@ -43,7 +43,7 @@ pub fn evaluate(op: Linear, args: &[Operand], noise: &mut Noise) -> Result<Vec<V
         Linear::Logdet => vec![vec![pivots()?.into_iter().map(|pivot| pivot.abs().log()).sum()]],
         Linear::Cofactors => {
             let determinant = determinant();
-            vec![a.inverse()?.transposed().map(|entry| entry * determinant).entries]
+            vec![a.inverse()?.transposed().map(|entry| entry * determinant).entries, vec![determinant]]
         }
         Linear::Power => {
             let exponent = args[1].numbers[0].integer();
