@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "target" / "mutants"
-SUITES = ["plans", "vectors", "ranges", "derivatives", "accuracy", "differential", "cli"]
+SUITES = ["guards", "plans", "vectors", "ranges", "accuracy", "differential", "derivatives", "cli"]
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Mutant:
     old: str
     new: str
     suite: str
-    """The one to try first."""
+    """The one to try first, and perhaps a filter for its tests."""
     after: str = ""
     """The text before `old`, where that alone is not unique."""
     included_by: str = ""
@@ -80,11 +80,13 @@ def build() -> dict[str, tuple[str, Path]]:
 
 
 def failure(suite: str, built: dict[str, tuple[str, Path]], switch: str) -> str | None:
-    executable, folder = built[suite]
+    name, *filters = suite.split()
+    executable, folder = built[name]
     environment = os.environ | {switch: "1"}
-    ran = subprocess.run([executable], cwd=folder, env=environment, capture_output=True, check=False)
+    command = [executable, *filters]
+    ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
     failed = re.search(rb"^test (\S+) \.\.\. FAILED", ran.stdout, re.MULTILINE)
-    return f"{suite}: {failed[1].decode() if failed else 'a crash'}" if ran.returncode else None
+    return f"{name}: {failed[1].decode() if failed else 'a crash'}" if ran.returncode else None
 
 
 def main() -> None:
@@ -96,7 +98,7 @@ def main() -> None:
     passing: set[str] = set()
     for mutant in chosen:
         verdict = None
-        for suite in sorted(SUITES, key=lambda suite: suite != mutant.suite):
+        for suite in dict.fromkeys([mutant.suite, *SUITES]):
             if suite not in passing and (broken := failure(suite, built, "MUTANT_none")):
                 sys.exit(f"this fails without any mutant: {broken}")
             passing.add(suite)

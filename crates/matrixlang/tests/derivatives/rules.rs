@@ -36,6 +36,7 @@ fn functions_of_two_numbers() {
     let uses = operators.map(|op| format!("((a {op} b) + (s {op} b) + (a {op} s) .+ (s {op} s)) / 9"));
     check(&uses.each_ref().map(String::as_str));
     check(&["a .^ 2 + a .^ 3 + a .^ -1 + a .^ 0 + a .^ 1 + 2 .^ a", "s * a / s", "clamp(a, t, s)"]);
+    check(&["mod(-a, b) + rem(-a, b)", "mod(a, -s) + rem(a, -s)"]);
     check(&["where(a .> b, a .* s, b)", "where(s > t, a, t)", "where(a .> b, s, 1)"]);
 }
 
