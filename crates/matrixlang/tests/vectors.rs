@@ -99,6 +99,7 @@ fn builds_in_lockstep_agree() {
             return total + second;
         }
         output s = build(N, fn(i) => nested(x[i], long[i]));
+        output t = build(N, fn(i) => if mod(i, 3) == 0 then log(abs(x[i])) else sin(x[i]));
         output c = build(N, fn(i) => settle(x[i]));
         output d = build(N, fn(i) => halvings(x[i]));
         output e = build(N, fn(i) => turned(A[i, :]));
@@ -130,12 +131,14 @@ fn builds_in_lockstep_fail_as_the_text_does() {
 }
 
 #[test]
-fn a_small_matrix_is_built_from_rows_that_are_not_small() {
+fn small_matrices_meet_vectors_that_are_not_small() {
     let text = "
         input vector<REAL> x[N] = REAL(normal(1, N));
         matrix<REAL> A[2, N];
         for t in 0..3 { A = build(2, fn(i) => x * A[i, t] + x); }
-        output A;";
+        let v = diag(reshape(x, N, 1) * reshape(x, 1, N));
+        for t in 0..3 { v = 1.5 .+ sin(v); }
+        output A; output v;";
     agree(text, &[24, 25, 36], 0.0);
 }
 

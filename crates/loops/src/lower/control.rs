@@ -292,7 +292,8 @@ impl<'a> Lowering<'a> {
 
     fn form(&self, value: Value) -> Form {
         let ty = self.ty(value);
-        let Held::Cells(cells) = self.held(value) else { return Form::Stored };
+        // A longer vector can be in cells too, but its next value may be deferred.
+        let (Held::Cells(cells), true) = (self.held(value), is_small(ty)) else { return Form::Stored };
         let is_structural = !self.options.exact && !ty.is_scalar() && ty.element.is_real();
         let entry = |&cell: &Var| match cell {
             _ if is_structural && self.out.is_zero(cell) => Entry::Zero,
