@@ -188,7 +188,8 @@ impl<'a> Trial<'a> {
             let actual = self.run(engine, mode, settings.threads)?;
             // A loop of unknown length counts as one pass here, but as many when it is planned.
             // A negative power is applied by solves, for accuracy, even where forming it is cheaper.
-            let is_straight = !["for ", "while ", "int v", "^ -"].iter().any(|it| text.contains(it));
+            // One whose exponent is not yet folded counts as one product.
+            let is_straight = !["for ", "while ", "int v", "^ -", "^ ("].iter().any(|it| text.contains(it));
             if is_straight && mode == Mode::Optimized && actual.cost > 1.5 * expected.cost + 200.0 {
                 return Err((Kind::Dearer, format!("{} operations became {}", expected.cost, actual.cost)));
             }
