@@ -12,7 +12,7 @@ const TEXT: &str = include_str!("prelude.mx");
 
 /// Whether each element of the function's result depends only on the same element of its arguments.
 pub fn is_elementwise(name: &str) -> bool {
-    matches!(name, "relu" | "step" | "sign" | "clamp" | "sigmoid" | "softplus")
+    matches!(name, "relu" | "step" | "sign" | "clamp" | "softplus")
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -54,6 +54,7 @@ fn on_reals(primitive: Primitive, a: Wide, b: Wide) -> Wide {
         Atan2 => a.atan2(b),
         Hypot => a.hypot(b),
         Tanh => a.tanh(),
+        Sigmoid => a.sigmoid(),
         Erf => a.erf(),
         Lgamma => a.lgamma(),
         Polygamma => a.polygamma(b.high as i32),

@@ -75,6 +75,11 @@ impl Wide {
         guess + (self - guess.expm1()) / (self + 1.0)
     }
 
+    pub fn sigmoid(self) -> Wide {
+        let small = (-self.abs()).exp();
+        (if self.high > 0.0 { Wide::ONE } else { small }) / (small + 1.0)
+    }
+
     pub fn tanh(self) -> Wide {
         if self.is_special() || self.high.abs() > 50.0 {
             return self.high.tanh().into();
@@ -117,6 +122,7 @@ impl Wide {
     pub fn atan2(self, x: Wide) -> Wide {
         let guess = Wide::from(self.high.atan2(x.high));
         if guess.is_special()
+            || guess.high.is_subnormal()
             || (self.high, x.high) == (0.0, 0.0)
             || self.high.is_infinite()
             || x.high.is_infinite()

@@ -134,3 +134,9 @@ static $ polygamma_$($ x, $ order) {
     reflected = polygamma_above_zero(ceil(x) - x, order) - polygamma_above_zero(1.0 - x, order);
     return ($)(polygamma_above_zero(x - floor(x), order) + pow(-1, order + 1.0) * reflected);
 }
+
+/* Subtracting scales down the error of the quotient. */
+static $ sigmoid_$($ x) {
+    $ small = exp@(-fabs@(x)), top = x > 0 ? 1 : small;
+    return top - top * (small / (1 + small));
+}

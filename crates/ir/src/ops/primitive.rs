@@ -234,6 +234,8 @@ primitives! {
     Acos(ByName, Some("acos")) = monotonic!("acos", Acos, 1.0, INF) => [over(-cosine_of_arcsine())];
     Atan(ByName, Some("atan")) = monotonic!("atan", Atan, INF, INF) => [times(1.0 / (1.0 + A * A))];
     Tanh(ByName, Some("tanh")) = monotonic!("tanh", Tanh, INF, 1.0) => [times(1.0 - Y * Y)];
+    /// Its slope is not written with `1 - Y`, which loses every digit as `Y` nears 1.
+    Sigmoid(ByName, None) = monotonic!("sigmoid", Sigmoid, INF, 1.0) => [times(Y * of(Sigmoid, [-A]))];
     Erf(ByName, Some("erf")) = monotonic!("erf", Erf, INF, 1.0) => [times(FRAC_2_SQRT_PI * of(Exp, [-A * A]))];
     Lgamma(ByName, Some("lgamma")) = library("lgamma", Function::Lgamma, any) => [steep(of(Polygamma, [A, 0.0.into()]))];
     /// The second operand is a whole constant: 0 for the derivative of `lgamma`, 1 for the next.

@@ -9,9 +9,10 @@ use std::f64::consts::FRAC_PI_2;
 const FORMULAS: &str = "exp(x); expm1(x); log(abs(x)); log1p(max(x, -1)); sqrt(abs(x)); cbrt(x); sin(x); cos(x); tan(x); \
     asin(x); acos(x); atan(x); tanh(x); erf(x); lgamma(x); sigmoid(x); softplus(x); atan2(x, y); hypot(x, y); x .^ y; \
     x .^ 3; x .^ 4; x .^ 0.5";
-/// These are written in MatrixLang, with several roundings, and are allowed one ulp more.
-const COMPOSITE: [&str; 2] = ["sigmoid(x)", "softplus(x)"];
 const SAMPLES_IN_RANGE: usize = 600;
+/// Where simpler methods for `pow` and `atan2` fail, which takes a million samples to find.
+const HARD_PAIRS: [(f64, f64); 2] =
+    [(0.9999996803233737, 2215346470.004918), (-1.0074056210948645, 1.0042037712212846)];
 
 #[derive(Clone, Copy)]
 struct Precision {
@@ -47,6 +48,7 @@ fn arguments(precision: Precision) -> [Array; 2] {
         [0.0, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN, 3.99 / least, least, least * precision.epsilon];
     let special: Vec<f64> = special.into_iter().flat_map(|size| [size, -size]).collect();
     let mut pairs: Vec<_> = special.iter().flat_map(|&x| special.iter().map(move |&y| (x, y))).collect();
+    pairs.extend(HARD_PAIRS);
     let (mut random, mut sizes) = (SplitMix(2), Vec::new());
     for _ in 0..samples {
         let ranges = [(0.5, 0.5), (1.0, 0.01), (2.0, 2.0), (22.0, 22.0), (95.0, 10.0), (725.0, 25.0)];
@@ -93,9 +95,7 @@ fn assert_within_two_ulp(precision: Precision) {
         let (at, worst) = errors.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
         let [x, y] = arrays.each_ref().map(|array| array.number(at));
         println!("{formula:20} {} {worst:.2} ulp", precision.name);
-        let allowed = if COMPOSITE.contains(&formula) { 3.0 } else { 2.0 };
-        too_far
-            .extend((worst > allowed).then(|| format!("{formula} errs by {worst:.2} ulp at {x:e}, {y:e}")));
+        too_far.extend((worst > 2.0).then(|| format!("{formula} errs by {worst:.2} ulp at {x:e}, {y:e}")));
 
         let in_lanes = form("output z = build(n, fn(i) => f(xs[i], ys[i]));");
         let one_by_one = form("let z = xs; for i in 0..n { z[i] = f(z[i], ys[i]); } output z;");

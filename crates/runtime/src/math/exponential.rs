@@ -1,4 +1,4 @@
-//! `exp`, `expm1`, `tanh` and `erf`, on vectors and without branches.
+//! `exp`, `expm1`, `sigmoid`, `tanh` and `erf`, on vectors and without branches.
 
 use super::{by_type, exponent_bias, integer_binade, ln_2, polynomial, unless_tiny, with_sign_of};
 use crate::simd::Arithmetic;
@@ -127,14 +127,34 @@ fn clamp<V: Arithmetic>(x: V, low: f64, high: f64) -> V {
     x.at_least(V::constant(low)).at_most(V::constant(high))
 }
 
+/// Beyond this, `exp(x)` overflows and `exp(-x)` is 0.
+#[inline(always)]
+fn end_of_range<V: Arithmetic>() -> f64 {
+    by_type::<V, _>(750.0, 105.0)
+}
+
+/// Scaling in two steps overflows, and rounds a subnormal result, just as the true value would.
+#[inline(always)]
+fn times_two_to<V: Arithmetic>(fraction: V, power: V) -> V {
+    let half = round_product(power, 0.5);
+    fraction.scaled(power, fraction * two_to(half) * two_to(power - half))
+}
+
 #[inline(always)]
 pub(super) fn exp<V: Arithmetic>(x: V) -> V {
-    let limit = by_type::<V, _>(750.0, 105.0);
-    let Reduced { power, head, tail } = reduce(clamp(x, -limit, limit));
-    // Scaling in two steps overflows, and rounds a subnormal result, just as the true value would.
-    let half = round_product(power, 0.5);
-    let fraction = V::constant(1.0) + (head + tail);
-    fraction.scaled(power, fraction * two_to(half) * two_to(power - half))
+    let Reduced { power, head, tail } = reduce(clamp(x, -end_of_range::<V>(), end_of_range::<V>()));
+    times_two_to(V::constant(1.0) + (head + tail), power)
+}
+
+/// `1 / (1 + exp(-x))`, scaled by a power of two so that nothing overflows. Rounding `exp` first would cost an ulp.
+#[inline(always)]
+pub(super) fn sigmoid<V: Arithmetic>(x: V) -> V {
+    let (zero, one) = (V::constant(0.0), V::constant(1.0));
+    let Reduced { power, head, tail } = reduce(clamp(zero - x, -SATURATION, end_of_range::<V>()));
+    let scale = times_two_to(one, zero - power);
+    let sum = one + scale;
+    let lost = scale - (sum - one);
+    scale / (sum + (head + (tail + lost)))
 }
 
 #[inline(always)]

@@ -2,7 +2,8 @@
 //!
 //! Invariant: a function gives the same bits for a scalar, for any element of a slice, and by its recipe.
 //! The hot ones are formulas over vectors, which may leave unusual arguments to libm. The rest are libm's,
-//! computed in f64 for both types, but for `lgamma`: pxfm's also keeps its digits beside its zeros.
+//! computed in f64 for both types, but for two of pxfm's: libm's `lgamma` loses its digits beside its zeros,
+//! and its `pow` errs by hundreds of ulp with a base near 1 and an exponent beyond 2^31.
 
 mod exponential;
 mod logarithm;
@@ -145,10 +146,10 @@ macro_rules! functions {
 
 functions! {
     everywhere: Exp = exponential::exp, Expm1 = exponential::expm1, Tanh = exponential::tanh,
-        Erf = exponential::erf, Log = logarithm::log, Log1p = logarithm::log1p;
+        Sigmoid = exponential::sigmoid, Erf = exponential::erf, Log = logarithm::log, Log1p = logarithm::log1p;
     mostly: Sin = trigonometric::sin => |x, _| libm::sin(x), Cos = trigonometric::cos => |x, _| libm::cos(x),
         Atan = trigonometric::atan => |x, _| libm::atan(x), Atan2 = trigonometric::atan2 => libm::atan2,
-        Pow = power::pow => libm::pow, Hypot = power::hypot => libm::hypot;
+        Pow = power::pow => pxfm::f_pow, Hypot = power::hypot => libm::hypot;
     scalar: Tan = libm::tan, Asin = libm::asin, Acos = libm::acos, Lgamma = pxfm::f_lgamma;
 }
 

@@ -24,40 +24,23 @@ const COS_DOUBLE: &[f64] = &[
     -1.1358427530655716e-11,
 ];
 const COS_SINGLE: &[f64] = &[0.041666646, -0.0013887308, 2.4432004e-5];
-/// `(atan(x) - x) / x^3`, as a polynomial in `x^2`, for `|x| <= 1`.
+/// `(atan(x) - x) / x^3`, as a polynomial in `x^2`, for `|x| <= 1/2`.
 const ATAN_DOUBLE: &[f64] = &[
-    -0.33333333333333093,
-    0.19999999999955398,
-    -0.14285714282797804,
-    0.11111111013478807,
-    -0.09090907115698424,
-    0.07692281140810853,
-    -0.06666414594276807,
-    0.05880590024408898,
-    -0.052537938101372,
-    0.04723252120753426,
-    -0.04221606605673357,
-    0.036691205095512505,
-    -0.029981807821800117,
-    0.02208043822709826,
-    -0.013990472795952327,
-    0.007260114077916042,
-    -0.0029176502973934783,
-    0.0008428801752100971,
-    -0.00015466473769771568,
-    1.3475899648077347e-5,
+    -0.3333333333333333,
+    0.19999999999999485,
+    -0.1428571428559874,
+    0.11111111100881761,
+    -0.09090908618865388,
+    0.07692294677482635,
+    -0.06666435144143137,
+    0.05879573107799684,
+    -0.052400641544110685,
+    0.04627870086418654,
+    -0.03806224794996687,
+    0.024999689507521367,
+    -0.009211063504627926,
 ];
-const ATAN_SINGLE: &[f64] = &[
-    -0.33333302,
-    0.1999863,
-    -0.14265153,
-    0.10957115,
-    -0.08418166,
-    0.058213156,
-    -0.031434998,
-    0.011053605,
-    -0.0018248446,
-];
+const ATAN_SINGLE: &[f64] = &[-0.33333334, 0.19999875, -0.14279793, 0.11006777, -0.08234976, 0.0422475];
 
 /// Half of pi, as a sum of three numbers of the type.
 #[inline(always)]
@@ -112,16 +95,21 @@ pub(super) fn atan<V: Arithmetic>(x: V, _: V) -> Estimate<V> {
 pub(super) fn atan2<V: Arithmetic>(y: V, x: V) -> Estimate<V> {
     let (width, height, zero, one) = (x.abs(), y.abs(), V::constant(0.0), V::constant(1.0));
     let (short, long) = (width.at_most(height), width.at_least(height));
-    let reciprocal = one / long;
-    let ratio = short * reciprocal;
+    // The angle is measured from the nearest axis, or from the diagonal, where the difference is exact.
+    let diagonal = long.if_less(short + short, one, zero);
+    let (rise, run) = (diagonal.negated_mul_add(long, short), diagonal.mul_add(short, long));
+    let reciprocal = one / run;
+    let ratio = rise * reciprocal;
     let square = ratio * ratio;
-    // What the ratio lost, times roughly the slope there.
-    let lost = ratio.negated_mul_add(long, short) * reciprocal * square.mul_add(V::constant(-0.5), one);
+    // What the run and the ratio lost, times roughly the slope there.
+    let residual =
+        ratio.negated_mul_add(diagonal.mul_add(short, long - run), ratio.negated_mul_add(run, rise));
+    let lost = residual * reciprocal * square.mul_add(V::constant(-0.8), one);
     let bend = (ratio * square).mul_add(polynomial(square, by_type::<V, _>(ATAN_DOUBLE, ATAN_SINGLE)), lost);
-    // The angle is measured from the nearest axis.
     let axis = width.if_less(height, one, x.if_less(zero, V::constant(2.0), zero));
     let forward = x.if_less(zero, V::constant(-1.0), one);
     let direction = width.if_less(height, zero - forward, forward);
+    let axis = (direction * diagonal).mul_add(V::constant(0.5), axis);
     let [high, low, _] = right_angle::<V>();
     let offset = direction.mul_add(ratio, direction.mul_add(bend, axis * V::constant(low)));
     let reach = by_type::<V, _>(1e280, 1e28);

@@ -8,9 +8,9 @@ for_both_types!(
     slices_and_scalars_have_the_same_bits
 );
 
-const FUNCTIONS: [Function; 13] = {
+const FUNCTIONS: [Function; 14] = {
     use Function::*;
-    [Exp, Expm1, Tanh, Log, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Erf, Lgamma]
+    [Exp, Expm1, Sigmoid, Tanh, Log, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Erf, Lgamma]
 };
 
 /// Special values, every binade, and dense samples where the functions change method or leave the range.
