@@ -187,7 +187,9 @@ fn linear(op: Linear, layouts: &[Layout], args: &[String], results: &[String]) -
             let (rows, inner) = sides(0, form.transposed[0]);
             product(element, form, (rows, inner, sides(1, form.transposed[1]).1), args, &outs)
         }
-        Linear::Factor(Method::Lu) => failing(format!("lu_{t}({outs}, {a}, {n})"), SINGULAR),
+        Linear::Factor(Method::Lu) => {
+            using(2 * n, failing(format!("lu_{t}({outs}, {a}, {n}, {spare})"), SINGULAR))
+        }
         Linear::Factor(Method::Cholesky) => {
             failing(format!("cholesky_{t}({outs}, {a}, {n}, 0)"), "the matrix is not positive definite")
         }
@@ -224,13 +226,14 @@ fn linear(op: Linear, layouts: &[Layout], args: &[String], results: &[String]) -
         }
         Linear::Signs => plain(format!("signs_{t}({outs}, {a}, {n})")),
         Linear::LowerFactor => plain(format!("copy_{t}({outs}, {a}, 1, {n}, {n}, {n})")),
-        Linear::Det => using(square, plain(format!("*{outs} = det_{t}({a}, {n}, {spare})"))),
-        Linear::Power => {
-            using(2 * square, failing(format!("power_{t}({outs}, {a}, {}, {n}, {spare})", args[1]), SINGULAR))
-        }
+        Linear::Det => using(square + 2 * n, plain(format!("*{outs} = det_{t}({a}, {n}, {spare})"))),
+        Linear::Power => using(
+            2 * square + n,
+            failing(format!("power_{t}({outs}, {a}, {}, {n}, {spare})", args[1]), SINGULAR),
+        ),
         Linear::Expm => using(2 * square, failing(format!("expm_{t}({outs}, {a}, {n}, {spare})"), DIVERGED)),
         Linear::Cofactors => {
-            using(3 * square, failing(format!("cofactors_{t}({outs}, {a}, {n}, {spare})"), DIVERGED))
+            using(3 * square + n, failing(format!("cofactors_{t}({outs}, {a}, {n}, {spare})"), DIVERGED))
         }
         Linear::Eigh => using(square, failing(format!("eigh_{t}({outs}, {a}, {n}, {spare})"), DIVERGED)),
         Linear::Qr => using(rows * n + thin, plain(format!("qr_{t}({outs}, {a}, {rows}, {n}, {spare})"))),

@@ -294,7 +294,17 @@ impl Pass<'_> {
             let differs = self.out.map(Primitive::BitXor, truths[0], other);
             self.give_up_if(Some(differs));
         }
-        let [then, otherwise] = sides.map(|side| self.nested(true, |pass| pass.block(side)));
+        let [then, otherwise] = sides.map(|side| {
+            let mut has_task = false;
+            self.out.routine.walk(side, &mut |stmt| has_task |= matches!(stmt, Stmt::Run(..)));
+            self.nested(true, |pass| match is_rare && has_task && side == sides[0] {
+                true => {
+                    pass.give_up_if(pass.mask);
+                    Some(())
+                }
+                false => pass.block(side),
+            })
+        });
         self.out.push(Stmt::If { condition: truths[0], sides: [then?, otherwise?], is_rare });
         Some(())
     }

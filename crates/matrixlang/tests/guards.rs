@@ -1,6 +1,6 @@
 //! Programs that are only just outside the reach of a rewrite or a proof. Each catches one of `tests/mutants`.
 
-use matrixlang::{Inputs, Notation, Options, Outputs, Passes, Plan, Program};
+use matrixlang::{Array, Inputs, Notation, Options, Outputs, Passes, Plan, Program};
 
 const INPUTS: &str = "
     input matrix A[5, 5] = normal(1, 5, 5); input matrix S[5, 5] is symmetric = A + A';
@@ -73,4 +73,27 @@ fn a_product_is_narrowed_only_while_no_sum_can_round() {
     };
     assert!(!is_narrowed(259), "259 * 255 * 255 is above 2^24");
     assert!(is_narrowed(258) || !cfg!(target_arch = "x86_64"));
+}
+
+/// The noise in the last pivot of such a product is often many times that of its own cancellation.
+#[test]
+fn a_singular_matrix_is_refused_in_a_loop_too() {
+    for result in ["sum(inv(M))", "sum(M \\ ones(4))", "1 / det(M)"] {
+        let text = format!(
+            "input int seed; scalar r = 0;
+            for i in 0..seed {{
+                let M = round(9 * normal(i, 4, 3)) * round(9 * normal(i + 99, 3, 4));
+                M += (i + 1 .< seed) * 999 * identity(4);
+                r += {result};
+            }}
+            assert(r < inf, \"singular\"); output r;"
+        );
+        let program = Program::from_text("guard.mx", &text, Notation::MatrixLang).unwrap();
+        let given = |seed: i64| Inputs::new().with("seed", Array::from_slice(&[], &[seed]).unwrap().into());
+        let code = program.compile(&given(0), &Options::default()).unwrap();
+        for seed in 1..200 {
+            let failure = code.run(&given(seed), &mut std::io::sink()).unwrap_err();
+            assert!(failure.list()[0].message.contains("singular"), "{result}, seed {seed}: {failure}");
+        }
+    }
 }

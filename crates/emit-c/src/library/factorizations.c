@@ -1,7 +1,27 @@
 /* Factorizations, solves and decompositions. */
 
+/* How much of an error in each row of an upper triangle reaches pivot k. With `unit`, its diagonal counts as ones. */
+static void reach_$($ *v, const $ *f, size_t rs, size_t cs, size_t k, int unit) {
+    v[k] = 1;
+    for (size_t i = k; i-- > 0;)
+        v[i] = -dot_$(f + i * rs + (i + 1) * cs, cs, v + i + 1, 1, NULL, k - i) / (unit ? 1 : f[i * (rs + cs)]);
+    for (size_t i = 0; i <= k; i++) {
+        v[i] *= unit ? 1 : f[i * (rs + cs)];
+        for (size_t j = i + 1; j <= k; j++) v[i] = hypot@(v[i], f[i * rs + j * cs] * v[j]);
+    }
+}
+
+/* The error of pivot k, in epsilons, once earlier steps have amplified it. The lower factor is the upper one's transpose unless `unit`. */
+static $ spread_$(const $ *f, size_t n, size_t k, int unit, $ *spare) {
+    reach_$(spare, f, n, 1, k, 0);
+    reach_$(spare + n, f, unit ? 1 : n, unit ? n : 1, k, unit);
+    for (size_t i = 0; i <= k; i++) spare[i] *= spare[n + i];
+    return norm_$(spare, k + 1, 1);
+}
+
 /* L and U, then the row that each step swapped with. A pivot that is only rounding errors is a failure. */
-static int lu_$($ *f, const $ *a, size_t n) {
+static int lu_$($ *f, const $ *a, size_t n, $ *spare) {
+    int is_examined = 0;
     copy_$(f, a, n, 1, n, n);
     for (size_t k = 0; k < n; k++) {
         size_t best = k;
@@ -11,7 +31,10 @@ static int lu_$($ *f, const $ *a, size_t n) {
         f[n * n + k] = ($)best;
         swap_$(f + k * n, f + best * n, n, 1);
         for (size_t j = 0; j < k; j++) cancelled += fabs@(f[k * n + j] * f[j * n + k]);
-        if (fabs@(f[k * n + k]) - 4 * epsilon_$() * cancelled <= 0) return 1;
+        if (fabs@(f[k * n + k]) - 16384 * epsilon_$() * cancelled <= 0) {
+            $ spread = is_examined++ ? 0 : spread_$(f, n, k, 1, spare);
+            if (fabs@(f[k * n + k]) <= 4 * epsilon_$() * fmax@(cancelled, isfinite(spread) ? spread : 0)) return 1;
+        }
         for (size_t i = k + 1; i < n; i++) {
             $ multiplier = f[i * n + k] /= f[k * n + k];
             for (size_t j = k + 1; j < n; j++) f[i * n + j] -= multiplier * f[k * n + j];
@@ -97,7 +120,7 @@ static int logdet_$($ *out, const $ *f, size_t n, int method) {
 static $ det_$(const $ *a, size_t n, $ *spare) {
     $ product = 1;
     int exponent = 0, more = 0;
-    if (lu_$(spare, a, n)) return 0;
+    if (lu_$(spare, a, n, spare + n * n + n)) return 0;
     for (size_t k = 0; k < n; k++, exponent += more)
         product = frexp@(product * ((size_t)spare[n * n + k] == k ? 1 : -1) * spare[k * n + k], &more);
     return ldexp@(product, exponent);
@@ -154,8 +177,12 @@ static int eigh_$($ *values, $ *vectors, const $ *a, size_t n, $ *w) {
 
 /* Cholesky where that is safe, and else the eigenvectors, a mark and the eigenvalues. */
 static int symmetric_$($ *f, const $ *a, size_t n, $ *spare) {
-    if (!cholesky_$(f, a, n, 64 * epsilon_$())) return 0;
-    if (lu_$(f, a, n) || eigh_$(f + n * n + n, f, a, n, spare)) return 1;
+    if (!cholesky_$(f, a, n, 64 * epsilon_$())) {
+        size_t k = 0;
+        while (k < n && f[k * n + k] * f[k * n + k] > 16384 * epsilon_$() * a[k * n + k]) k++;
+        if (k == n || f[k * n + k] * f[k * n + k] > 64 * epsilon_$() * spread_$(f, n, k, 0, spare)) return 0;
+    }
+    if (lu_$(f, a, n, spare) || eigh_$(f + n * n + n, f, a, n, spare)) return 1;
     f[n * n] = 1;
     return 0;
 }
@@ -256,7 +283,7 @@ static int power_$($ *out, const $ *a, const i64 *exponent, size_t n, $ *square)
     $ *spare = square + n * n;
     diagonal_$(out, NULL, n);
     copy_$(square, *exponent < 0 ? out : a, n, 1, n, n);
-    if (*exponent < 0 && lu_$(spare, a, n)) return 1;
+    if (*exponent < 0 && lu_$(spare, a, n, spare + n * n + n)) return 1;
     if (*exponent < 0) solve_lu_$(square, n, 1, n, spare, n, 0);
     for (i64 rest = *exponent; rest != 0; rest /= 2) {
         if (rest % 2 != 0) multiply_$(out, square, n, spare);

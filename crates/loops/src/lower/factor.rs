@@ -38,10 +38,14 @@ impl Lowering<'_> {
             Linear::LogdetOfFactors(Method::Symmetric) => None,
             Linear::Factor(Method::Lu) => {
                 let factors = self.lu(first);
-                for step in 0..size {
-                    let is_singular = self.is_singular_pivot(&factors, step);
-                    self.fail_at_pivot(is_singular, Trap::Singular, step, size);
-                }
+                // The kernel judges a suspect pivot. It rounds otherwise, so these factors have to pass too.
+                let is_suspect = self.has_suspect_pivot(&factors);
+                self.rarely(is_suspect, instr, |lowering| {
+                    for step in 0..size {
+                        let is_noise = lowering.is_pivot_within(linalg::PIVOT_NOISE, &factors, step);
+                        lowering.fail_at_pivot(is_noise, Trap::Singular, step, size);
+                    }
+                });
                 Some(flattened(factors))
             }
             Linear::Factor(Method::Cholesky) => Some(flattened(self.cholesky(first))),
@@ -189,8 +193,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether a pivot is nothing but the rounding errors of a cancellation, or too small to have a reciprocal.
-    fn is_singular_pivot(&mut self, factors: &Grid, step: usize) -> Var {
+    fn has_suspect_pivot(&mut self, factors: &Grid) -> Var {
+        let steps = 0..factors[0].len();
+        let verdicts = steps.map(|step| self.is_pivot_within(linalg::SUSPECT_PIVOT, factors, step)).collect();
+        self.in_pairs(Primitive::BitOr, verdicts)
+    }
+
+    /// Whether a pivot is within so many epsilons of the terms that cancelled to give it, or too small to have a reciprocal.
+    fn is_pivot_within(&mut self, epsilons: f64, factors: &Grid, step: usize) -> Var {
         let element = self.out.data(factors[step][step]).element;
         let (epsilon, least) = match element {
             Element::F32 => (f32::EPSILON.into(), f64::from(f32::MAX).recip()),
@@ -202,8 +212,7 @@ impl Lowering<'_> {
             let term = self.magnitude(term);
             cancelled = self.plus(cancelled, term);
         }
-        let [scale, least] =
-            [linalg::PIVOT_NOISE * epsilon, least].map(|number| self.out.number(element, number));
+        let [scale, least] = [epsilons * epsilon, least].map(|number| self.out.number(element, number));
         let (noise, pivot) = (self.times(scale, cancelled), self.magnitude(factors[step][step]));
         // An infinite pivot gives NaN here, which passes.
         let margin = self.minus(pivot, noise);
@@ -262,11 +271,8 @@ impl Lowering<'_> {
         let pivots = self.signed_pivots(&factors, Method::Lu);
         let product = self.in_pairs(Primitive::Multiply, pivots);
         let magnitude = self.magnitude(product);
-        let mut is_doubtful = self.is_extreme(magnitude);
-        for step in 0..factors[0].len() {
-            let is_singular = self.is_singular_pivot(&factors, step);
-            is_doubtful = self.arithmetic(Primitive::BitOr, is_doubtful, is_singular);
-        }
+        let (is_extreme, is_suspect) = (self.is_extreme(magnitude), self.has_suspect_pivot(&factors));
+        let is_doubtful = self.arithmetic(Primitive::BitOr, is_extreme, is_suspect);
         self.unless_doubtful(product, is_doubtful, instr)
     }
 

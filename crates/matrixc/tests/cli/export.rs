@@ -95,6 +95,11 @@ fn a_run_time_error_is_a_status_with_its_line() {
         ("output r = {1, 2}[seed];", "an index is out of range"),
         ("output r = log(1 - seed);", "log of a negative number"),
         ("output r = sum(inv(seed * ones(20, 20)));", "the matrix is singular"),
+        (
+            "let B = round(9 * normal(seed + 7, 30, 29)); output r = sum(inv(B * B[:, permutation(1, 29)]'));",
+            "singular",
+        ),
+        ("let B = round(9 * normal(seed - 1, 30, 29)); output r = sum((B * B') \\ ones(30));", "singular"),
         ("output r = (seed ^ 39) * seed;", "integer overflow"),
         ("assert(seed < 0, \"a \\\"quote\\\" */ %s\"); output r = 1;", "a \"quote\" */ %s"),
         ("vector v[99] in [0, 1] = seed * ones(99); output r = sum(v);", "'v' is not as it is declared"),

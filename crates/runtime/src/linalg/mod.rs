@@ -34,7 +34,7 @@ mod view;
 
 use crate::real::entry_points;
 pub use factors::{Method, Step};
-pub use pivots::PIVOT_NOISE;
+pub use pivots::{PIVOT_NOISE, SUSPECT_PIVOT};
 pub use product::{Accumulate, ProductForm, SmallPlan, SmallProduct, Triangle};
 pub use view::{Mat, MatMut};
 

@@ -7,7 +7,7 @@ use crate::Real;
 pub const PIVOT_NOISE: f64 = 4.0;
 /// Within so many, it may be noise that earlier steps amplified. Finding out takes a pass over the factors,
 /// so only the first such pivot is examined.
-const SUSPECT_PIVOT: f64 = 16384.0;
+pub const SUSPECT_PIVOT: f64 = 16384.0;
 /// A Cholesky pivot within so many times what counts as noise is left for LU to judge.
 const DOUBT: f64 = 16.0;
 
