@@ -25,7 +25,7 @@ use loops::Code;
 use memory::{Frame, Memory, Staging};
 use profile::Profiler;
 use smallvec::SmallVec;
-use stack::{STACK_BYTES, on_large_stack};
+use stack::{allowance, on_large_stack};
 use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Mutex};
@@ -63,8 +63,8 @@ impl Drop for Mapping {
 
 pub struct Executable {
     entry: Entry,
-    /// Whether the stack of the thread that runs it may be too small.
-    needs_stack: bool,
+    /// What it may use of a stack of its own, if that of the thread that runs it may be too small.
+    stack_bytes: Option<usize>,
     _mapping: Mapping,
     /// The machine code points into this.
     code: Code,
@@ -118,7 +118,8 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
     let builder = JITBuilder::with_isa(target.clone(), cranelift_module::default_libcall_names());
     let mut mapping = Mapping(None);
     let module = mapping.0.insert(JITModule::new(builder));
-    let (entry, has_large_frame) = translate::define(module, &code).map_err(|cause| refusal(&cause))?;
+    let translate::Defined { entry, is_crowded, call_bytes } =
+        translate::define(module, &code).map_err(|cause| refusal(&cause))?;
     let mut input_bytes = vec![0; program.inputs.len()];
     for buffer in code.routines[Code::MAIN].buffers.values() {
         if let loops::Home::Input(position) = buffer.home {
@@ -128,7 +129,7 @@ pub fn compile(program: &Program, options: Options) -> Result<Executable, Box<Di
     Ok(Executable {
         // SAFETY: the program's routine was defined with this signature.
         entry: unsafe { std::mem::transmute::<*const u8, Entry>(entry) },
-        needs_stack: has_large_frame || code.routines.len() > 1,
+        stack_bytes: (is_crowded || code.routines.len() > 1).then(|| allowance(call_bytes)),
         _mapping: mapping,
         code,
         input_bytes,
@@ -177,7 +178,10 @@ impl Executable {
             // SAFETY: the sizes were checked above, and everything that the code points to outlives the call.
             unsafe { (self.entry)(&raw mut run) }
         };
-        let status = if self.needs_stack { on_large_stack(|| enter(STACK_BYTES)) } else { enter(0) };
+        let status = match self.stack_bytes {
+            Some(bytes) => on_large_stack(|| enter(bytes)),
+            None => enter(0),
+        };
         self.profiler.iter().for_each(Profiler::pause);
         if status != 0 {
             return Err(host::take_error());

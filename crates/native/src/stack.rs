@@ -1,6 +1,15 @@
 //! The stack of a program that has calls. Only the pages that a run touches take memory.
 
-pub(crate) const STACK_BYTES: usize = 1 << 30;
+const STACK_BYTES: usize = 1 << 30;
+/// Twice what the stack machine allows. Filling all the stack with small frames would take seconds.
+const DEEPEST_CALL: usize = 4_000_000;
+/// For kernels, and the program's own routine.
+const RESERVE_BYTES: usize = 64 << 20;
+
+/// How much of the stack a program may use, if one of its calls takes up to so many bytes.
+pub(crate) fn allowance(call_bytes: usize) -> usize {
+    (RESERVE_BYTES + DEEPEST_CALL * call_bytes).min(STACK_BYTES)
+}
 
 /// Mapping a stack takes far longer than a small run, so each thread keeps its last. `run` must not unwind.
 #[cfg(unix)]

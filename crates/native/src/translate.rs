@@ -81,8 +81,15 @@ pub(crate) struct Outlined {
     pub captures: Vec<Var>,
 }
 
-/// Returns the program's entry, and whether that is crowded.
-pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<(*const u8, bool), Box<ModuleError>> {
+pub(crate) struct Defined {
+    pub entry: *const u8,
+    /// Whether the program's own routine is.
+    pub is_crowded: bool,
+    /// The most stack that one call of any other routine takes.
+    pub call_bytes: usize,
+}
+
+pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<Defined, Box<ModuleError>> {
     let host = module.isa().default_call_conv();
     let mut functions = PrimaryMap::new();
     for (id, routine) in &code.routines {
@@ -92,7 +99,7 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<(*const u8, 
         functions.push(module.declare_anonymous_function(&signature)?);
     }
     let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
-    let mut is_crowded = false;
+    let (mut is_crowded, mut call_bytes) = (false, 0);
     for (id, routine) in &code.routines {
         let mut waiting: Vec<Option<Outlined>> = vec![None];
         while let Some(part) = waiting.pop() {
@@ -119,11 +126,17 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<(*const u8, 
             } else {
                 module.define_function(function, &mut context)?;
             }
+            let layout = context.compiled_code().and_then(|code| code.buffer.frame_layout());
+            if let Some(layout) = layout.filter(|_| id != Code::MAIN) {
+                let return_address_and_frame_pointer = 2 * size_of::<usize>();
+                call_bytes =
+                    call_bytes.max(layout.frame_to_fp_offset as usize + return_address_and_frame_pointer);
+            }
             module.clear_context(&mut context);
         }
     }
     module.finalize_definitions()?;
-    Ok((module.get_finalized_function(functions[Code::MAIN]), is_crowded))
+    Ok(Defined { entry: module.get_finalized_function(functions[Code::MAIN]), is_crowded, call_bytes })
 }
 
 pub(crate) struct Translator<'a> {

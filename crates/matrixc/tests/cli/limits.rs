@@ -85,7 +85,18 @@ fn programs_past_a_limit_are_refused() {
             "nest more than 500",
         ),
         ("output y = x * ones(100000, 100000);".into(), "not enough memory"),
+        (
+            "let A = x * ones(1000000000000, 1)[:, 0..0]; output y = svd(A)[1];".into(),
+            "its other sizes are too large",
+        ),
     ] {
         capped(1024, &text, "run p.mx").fails(1, &["p.mx:", cause]);
     }
+}
+
+#[test]
+fn native_calls_nest_four_million_deep_and_not_without_end() {
+    let text = "input int depth; fn f(int n, t) = if n == 0 then t else x + f(n - 1, t); output y = f(depth, x) - depth;";
+    capped(2000, text, "run p.mx --in depth=4000000").shows(&["y = 1\n"]);
+    capped(2000, text, "run p.mx --in depth=-1").fails(1, &["recursion is too deep"]);
 }

@@ -9,6 +9,8 @@ use syntax::{Diagnostic, Phase, Span};
 /// No array can be this long, and below it no arithmetic on sizes overflows. A shorter one may
 /// never be stored, so only an engine can tell that it does not fit.
 const MAX_ELEMENTS: i64 = 1 << if usize::BITS == 64 { 56 } else { 28 };
+/// Memory does not bound the other sides of an empty array, but a loop over them still takes time.
+const MAX_EMPTY_ROWS: i64 = 1 << 31;
 
 /// Sizes that the program still lists may be anything.
 pub(crate) fn check(program: &Program) -> Result<(), Box<Diagnostic>> {
@@ -36,6 +38,9 @@ fn impossible(ty: &Type, has_open_sizes: bool) -> Option<String> {
         return Some(format!("a size cannot be negative, but here it is {length}"));
     }
     let elements = lengths.iter().fold(1i64, |count, &length| count.saturating_mul(length.max(1)));
+    if lengths.contains(&0) && elements >= MAX_EMPTY_ROWS {
+        return Some(format!("this {ty} has no elements, but its other sizes are too large"));
+    }
     (elements >= MAX_ELEMENTS).then(|| format!("not enough memory: this {ty} is too large"))
 }
 
