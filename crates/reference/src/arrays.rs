@@ -114,7 +114,7 @@ fn running(
     terms: impl Iterator<Item = Wide>,
     noise: &mut Noise,
 ) -> Result<Vec<Wide>, Stop> {
-    let exact = &mut Noise { random: None, element: noise.element };
+    let exact = &mut Noise { errors: None, element: noise.element };
     let mut terms = terms.peekable();
     let (mut totals, mut magnitudes) = (vec![start.into()], 0.0);
     let mut total = terms.peek().copied().filter(|_| start.is_infinite()).unwrap_or(start.into());

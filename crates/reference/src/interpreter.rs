@@ -1,8 +1,8 @@
 //! Walks the IR. Integers and reals alike are held as [`Wide`].
 
 use crate::arrays::{self, Operand};
-use crate::noise::Noise;
-use crate::{SplitMix, Stop, Wide, elementwise, linear};
+use crate::noise::{Errors, Noise};
+use crate::{Stop, Wide, elementwise, linear};
 use cranelift_entity::SecondaryMap;
 use ir::ops::{Tape, holds};
 use ir::{ExitKind, FunctionId, Instr, Kernel, Layout, Op, Program, Region, Value, Values};
@@ -13,7 +13,7 @@ use std::rc::Rc;
 /// With a seed, every operation errs at random by about as much as rounding could make it.
 pub fn evaluate(program: &Program, inputs: &[&Array], seed: Option<u64>) -> Result<Vec<Vec<Wide>>, Stop> {
     let outputs =
-        Interpreter { program, inputs, random: seed.map(SplitMix) }.call(Program::MAIN, Vec::new())?;
+        Interpreter { program, inputs, errors: seed.map(Errors::new) }.call(Program::MAIN, Vec::new())?;
     Ok(outputs.iter().map(|output| output.numbers().to_vec()).collect())
 }
 
@@ -83,7 +83,7 @@ type Ending = Result<(ExitKind, Vec<Datum>), Stop>;
 struct Interpreter<'a> {
     program: &'a Program,
     inputs: &'a [&'a Array],
-    random: Option<SplitMix>,
+    errors: Option<Errors>,
 }
 
 impl Interpreter<'_> {
@@ -185,7 +185,7 @@ impl Interpreter<'_> {
             |(&value, datum)| Operand { layout: Layout::of(&types[value]), numbers: Datum::numbers(datum) };
         let args: Vec<Operand> = instr.args.iter().zip(args).map(operand).collect();
         let out = Layout::of(&types[instr.result()]);
-        let noise = &mut Noise { random: self.random.as_mut(), element: out.element };
+        let noise = &mut Noise { errors: self.errors.as_mut(), element: out.element };
         let numbers = match &instr.op {
             Op::Arrange(op) => arrays::arrange(*op, &args, &out, noise),
             Op::Index(op) => arrays::index(op, &args, &out, noise)?,

@@ -32,9 +32,21 @@ impl SplitMix {
     }
 }
 
-/// The errors of one operation. Without a generator there are none.
+/// The errors of one run.
+pub struct Errors {
+    random: SplitMix,
+    salt: u64,
+}
+
+impl Errors {
+    pub fn new(seed: u64) -> Errors {
+        Errors { random: SplitMix(seed), salt: SplitMix(!seed).bits() }
+    }
+}
+
+/// The errors of one operation, if it has any.
 pub struct Noise<'a> {
-    pub random: Option<&'a mut SplitMix>,
+    pub errors: Option<&'a mut Errors>,
     pub element: Element,
 }
 
@@ -43,34 +55,33 @@ const LONGEST_RUN: usize = 256;
 
 impl Noise<'_> {
     pub fn is_on(&self) -> bool {
-        self.random.is_some() && self.element.is_real()
+        self.errors.is_some() && self.element.is_real()
     }
 
-    /// Adds up to one rounding error of a number of this size.
-    fn disturbed(&mut self, value: Wide, size: f64) -> Wide {
+    /// Adds up to one rounding error of a number of this size. `share` draws how much of one.
+    fn disturbed(&mut self, value: Wide, size: f64, share: impl FnOnce(&mut Errors) -> f64) -> Wide {
         let (unit, least, greatest) = match self.element {
             Element::F64 => (f64::EPSILON / 2.0, f64::MIN_POSITIVE, f64::MAX),
             Element::F32 => (f64::from(f32::EPSILON) / 2.0, f32::MIN_POSITIVE.into(), f32::MAX.into()),
             _ => return value,
         };
-        match &mut self.random {
+        match &mut self.errors {
             Some(_) if value.high.abs() > greatest => value * f64::INFINITY,
-            Some(random) if size > 0.0 && size.is_finite() => {
-                value + random.signed() * unit * size.max(least)
-            }
+            Some(errors) if size > 0.0 && size.is_finite() => value + share(errors) * unit * size.max(least),
             _ => value,
         }
     }
 
-    /// A result that is rounded, unless its type holds it.
+    /// A result that is rounded, unless its type holds it. Equal numbers round alike, so their errors add up.
     pub fn rounded(&mut self, value: Wide) -> Wide {
         let fits = self.element == Element::F64 || f64::from(value.high as f32) == value.high;
-        if fits && value.low == 0.0 { value } else { self.disturbed(value, value.high.abs()) }
+        let share = |errors: &mut Errors| SplitMix(errors.salt ^ value.high.to_bits()).signed();
+        if fits && value.low == 0.0 { value } else { self.disturbed(value, value.high.abs(), share) }
     }
 
     /// The result of so many steps in any order, on terms whose magnitudes add up to `size`.
     pub fn accumulated(&mut self, value: Wide, size: f64, steps: usize) -> Wide {
-        self.disturbed(value, size * (steps.min(LONGEST_RUN) as f64).sqrt())
+        self.disturbed(value, size * (steps.min(LONGEST_RUN) as f64).sqrt(), |errors| errors.random.signed())
     }
 
     /// The operand or the result of a factorization, whose errors follow its largest entry.

@@ -7,7 +7,12 @@ use matrixlang::{Array, Bound, Element};
 use reference::Wide;
 
 const FACTOR: f64 = 8.0;
+const FACTOR_WITHOUT_DIGITS: f64 = 1000.0;
 const DISTURBED_RUNS: u64 = 32;
+/// One over the distance between the two sides of a difference quotient.
+const PER_STEP: f64 = (1u64 << 39) as f64;
+/// What is left of 32 digits after many operations.
+const WIDE_PRECISION: f64 = 1e-29;
 /// An error of up to so many roundings counts as small in the tally.
 pub const FEW_ROUNDINGS: f64 = 1000.0;
 
@@ -42,12 +47,12 @@ impl<'a> Judge<'a> {
 
     /// The error of the output at this position, in roundings of its largest element, if it is within the bound.
     pub fn error(&mut self, position: usize, found: &Array) -> Result<f64, String> {
-        let rounding = largest(&self.exact[position])
-            * match self.program.main().results[position].element {
-                Element::F64 => f64::EPSILON / 2.0,
-                Element::F32 => f64::from(f32::EPSILON) / 2.0,
-                _ => 0.0,
-            };
+        let size = largest(&self.exact[position]);
+        let rounding = match self.program.main().results[position].element {
+            Element::F64 => size.max(2.0 * f64::MIN_POSITIVE) * (f64::EPSILON / 2.0),
+            Element::F32 => size.max(2.0 * f64::from(f32::MIN_POSITIVE)) * f64::from(f32::EPSILON / 2.0),
+            _ => 0.0,
+        };
         // Once a run overflows, the order of a product decides where the infinities and NaNs lie.
         if self.exact[position].iter().any(|number| !number.high.is_finite()) {
             return Ok(f64::INFINITY);
@@ -56,6 +61,10 @@ impl<'a> Judge<'a> {
         while error > FACTOR * (rounding + self.moves[position]) {
             if self.runs == DISTURBED_RUNS {
                 let (name, moved) = (&self.program.outputs[position].name, self.moves[position]);
+                // Where rounding can take every digit, errors are no longer in proportion to their causes.
+                if moved > size / 2.0 && error <= FACTOR_WITHOUT_DIGITS * moved {
+                    break;
+                }
                 return Err(format!(
                     "{name} errs by {error:e}, but a rounding is {rounding:e} and it moves by {moved:e}"
                 ));
@@ -70,17 +79,25 @@ impl<'a> Judge<'a> {
         Ok(if error == 0.0 { 0.0 } else { error / rounding })
     }
 
-    /// Compares each derivative with the difference quotient that follows it, and counts them.
+    /// Compares each derivative with a difference quotient of the samples that follow it, and counts them.
+    /// A function may be too large or bend too sharply for a quotient to have the digits, and is then left out.
     pub fn check_slopes(&self) -> Result<usize, String> {
         let slopes =
             self.program.outputs.iter().enumerate().filter(|(_, output)| output.name.ends_with("slope"));
         let checked = slopes.map(|(position, output)| {
-            let (slope, quotient) = (&self.exact[position], &self.exact[position + 1]);
+            let Some([slope, above, below, level]) = self.exact[position..].first_chunk() else {
+                return Ok(0);
+            };
+            let quotient =
+                |a: &[Wide], b: &[Wide]| Vec::from_iter(a.iter().zip(b).map(|(&a, &b)| (a - b) * PER_STEP));
+            let central = quotient(above, below);
+            let bend = distance(&quotient(above, level), &quotient(level, below));
             // The constants of derivative rules have the program's precision.
             let is_single = self.program.main().results[position].element == Element::F32;
-            let allowed = if is_single { 1e-5 } else { 1e-10 } * (1.0 + largest(quotient));
-            match distance(slope, quotient) {
+            let allowed = if is_single { 1e-5 } else { 1e-10 } * (1.0 + largest(&central));
+            match distance(slope, &central) {
                 gap if gap <= allowed => Ok(1),
+                _ if bend + largest(level) * WIDE_PRECISION * PER_STEP > allowed => Ok(0),
                 gap => Err(format!("{} is {gap:e} from its difference quotient", output.name)),
             }
         });

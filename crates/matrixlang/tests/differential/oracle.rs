@@ -199,7 +199,7 @@ impl<'a> Trial<'a> {
                 None => {}
             }
             if (engine, mode) == (Engine::Native, Mode::Optimized)
-                && matches!(settings.scale, Scale::Large | Scale::Tall)
+                && matches!(settings.scale, Scale::Large | Scale::Tall | Scale::Grid)
             {
                 self.place.set(Place::Threads);
                 let other = self.run(engine, mode, if settings.threads == 1 { 4 } else { 1 })?;
@@ -236,6 +236,7 @@ impl<'a> Trial<'a> {
             match (&expected.outputs, ending) {
                 (Ok(wanted), Ok(got)) => self.near(wanted, &got)?,
                 (Err(_), Err(_)) => {}
+                (Ok(wanted), Err(message)) if may_be_singular(wanted, &message) => {}
                 // Whether a matrix is singular to working precision depends on the roundings.
                 (Err(wanted), Ok(_))
                     if (mode == Mode::Optimized || wanted.message.contains("singular"))
@@ -282,11 +283,19 @@ fn both_outputs<'a>(
             Ok(None)
         }
         (Err(wanted), Ok(_)) if mode != Mode::Written && !wanted.is_in_effect => Ok(None),
+        (Ok(wanted), Err(got)) if mode == Mode::Optimized && may_be_singular(wanted, &got.message) => {
+            Ok(None)
+        }
         _ => {
             let [wanted, got] = [expected, actual].map(|run| (run.outputs.as_ref().err(), &run.printed));
             Err((Kind::Outcome, format!("expected {wanted:.300?}, got {got:.300?}")))
         }
     }
+}
+
+/// Once the text as written has overflowed, the order of the steps decides whether a pivot is 0 or NaN.
+fn may_be_singular(written: &[Array], message: &str) -> bool {
+    message.contains("singular") && written.iter().flat_map(Array::numbers).any(f64::is_nan)
 }
 
 /// One NaN is as good as another.

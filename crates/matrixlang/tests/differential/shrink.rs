@@ -6,11 +6,11 @@ pub fn shrink(text: &str, fails: impl Fn(&str) -> bool) -> String {
     let mut from = 0;
     while let Some(start) = text[from..].find('(').map(|at| from + at) {
         let (before, group) = (&text[..start], parenthesized(&text[start..]));
-        let is_data =
-            ["input", "fn noise"].iter().any(|it| before.rsplit('\n').next().unwrap().starts_with(it));
+        let line = before.rsplit('\n').next().unwrap();
+        let is_fixed = line.starts_with("input") || line.starts_with("fn noise") || line.contains("slope =");
         let replaced = |part: &str| format!("{before}({part}){}", &text[start + group.len()..]);
         let smaller =
-            operands(&group[1..group.len() - 1]).filter(|_| !is_data).map(replaced).find(|it| fails(it));
+            operands(&group[1..group.len() - 1]).filter(|_| !is_fixed).map(replaced).find(|it| fails(it));
         match smaller {
             Some(smaller) => text = smaller,
             None => from = start + 1,

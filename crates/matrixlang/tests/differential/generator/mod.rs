@@ -3,6 +3,7 @@
 mod algebra;
 mod sizes;
 mod statements;
+mod stencils;
 mod templates;
 
 use reference::SplitMix;
@@ -139,8 +140,12 @@ struct Generator<'a> {
 
 /// A statement or a brace to a line, with the inputs first.
 pub fn program(random: &mut SplitMix, scale: Scale) -> String {
+    let sizes = scale.sizes(random);
+    if scale == Scale::Grid {
+        return stencils::program(random, sizes[0], sizes[1]);
+    }
     let mut it = Generator {
-        sizes: scale.sizes(random),
+        sizes,
         real: random.pick(&["f64", "f64", "f32"]),
         constants: random.pick(&[0, 5, 15, 50]),
         algebra: random.pick(&[0, 0, 0, 60, 100]),
@@ -157,6 +162,7 @@ pub fn program(random: &mut SplitMix, scale: Scale) -> String {
         (rows, statements::ROWS),
         (25, statements::LOOPS),
         (25, statements::BUILDS),
+        (if scale == Scale::Small { 2 } else { 30 }, statements::SWEEPS),
         (15, statements::ENDINGS),
     ] {
         if it.random.chance(percent) {

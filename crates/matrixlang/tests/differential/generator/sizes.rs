@@ -12,6 +12,8 @@ pub enum Scale {
     Large,
     /// Bands of rows, and threads in fused loops.
     Tall,
+    /// Bands of rows that overlap.
+    Grid,
 }
 
 impl Scale {
@@ -19,6 +21,7 @@ impl Scale {
         match random.below(100) {
             0..60 => Scale::Small,
             60..92 => Scale::Medium,
+            92 if random.chance(50) => Scale::Grid,
             92..96 => Scale::Large,
             _ => Scale::Tall,
         }
@@ -31,6 +34,7 @@ impl Scale {
             Scale::Medium => (&[0, 1, 2, 3, 4, 5, 8, 9, 12, 17, 33], &[16, 24, 24, 32, 32, 48, 64, 72]),
             Scale::Large => (&[1, 2, 3, 4, 7, 13, 40], &[96, 128, 128, 256, 256, 288, 384, 512]),
             Scale::Tall => (&[1, 2, 3, 8, 9, 16, 20, 33], &[1024, 2048, 4096, 4096, 8192, 8192, 32768]),
+            Scale::Grid => return random.pick(&[[9, 12000], [65, 1025], [130, 512], [257, 300]]).into(),
         };
         let mut sizes = vec![random.pick(thresholds) + random.below(3) - 1];
         let count = random.below(3).max(usize::from(self == Scale::Tall));
@@ -44,6 +48,7 @@ impl Scale {
         match self {
             Scale::Small | Scale::Medium => 4e5,
             Scale::Large | Scale::Tall => 2.5e6,
+            Scale::Grid => f64::INFINITY,
         }
     }
 }

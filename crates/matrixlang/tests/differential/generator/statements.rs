@@ -36,6 +36,17 @@ pub const BUILDS: Forms = &[
     "fn #formula(int #i:Xb) {\nlet #ei:E = @Eb[#i];\nint #n:I = @Ib[#i];\n%\nreturn rem(#n + @I, 9);\n}\nvector<int> #:Ib = build($b, #formula);",
 ];
 
+/// Loops over the biggest size, of which some work needs no earlier pass.
+pub const SWEEPS: Forms = &[
+    "let #x = @b;\nlet #:b = @b;\nfor #i:Xb in 0..$b {\n#[#i] = sin(#x[#i] + #[#i] * @E);\n}",
+    "let #x = @bk;\nlet #w = @k;\nlet #:b = @b;\nlet #t:b = @b;\nfor #i:Xb in 0..$b {\nlet #s = @E;\nfor #ji:Xk in 0..$k {\n#s = #s / 2 + #x[#i, #ji] * #w[#ji];\n}\n#[#i] = #s;\n#t[#i] -= cos(#s);\n}",
+    "let #x = @b;\nlet #s: = @;\nlet #:b = @b;\nfor #i:Xb in 1..$b {\nlet #e = tanh(#x[#i] - #x[#i - 1]);\n#[#i] = #[#i - 1] / 2 + #e;\n#s += #e * #[#i] / $b;\n}",
+    "let #x = @b;\nlet #:b = @b;\nfor #i:Xb in 0..$b - 1 {\nlet #e = cos(#[#i + 1]) * #x[#i];\n#[#i] = #e;\n#x[#i + @Xo] = sigmoid(#e + #[#i + 1]);\n}",
+    "let #x = @Eb;\nlet #: = @;\nfor #i:Xb in 0..$b {\nif #x[#i] > 0 {\n# = # / 2 + log(#x[#i]) / 9;\n} else {\n# += exp(#x[#i]) / $b;\n}\n}",
+    "let #x = @bk;\nlet #:bk = @bk;\nfor #i:Xb in 0..$b {\nfor #ji:Xk in 0..$k {\n#[#i, #ji] += erf(#x[#i, #ji] * @k[#ji]);\n}\n}",
+    "let #x = @kb;\nlet #:kb = @kb;\nfor #i:Xk in 0..$k {\nfor #ji:Xb in 0..$b {\n#[#i, #ji] = tanh(#x[#i, #ji] + #[max(#i - 1, 0), $b - 1 - #ji]);\n}\n}",
+];
+
 /// Neighbouring work on the rows of the biggest arrays, which can run a band at a time.
 pub const ROWS: Forms = &[
     "let #x:bk = @Ebk;\nlet #h:bl = tanh(#x * @kl .+ @Wl);\nlet #:kl = #x' * (#h .* @b);",
@@ -58,12 +69,12 @@ pub const DERIVATIVES: Forms = &[
     "fn #smooth(#a:k) {\nreturn sum(sin(#a + @k)) * cos(@);\n}\nlet #:kk = hessian(#smooth)(@k);",
 ];
 
-/// Statements that give their own outputs. Where one is named `slope`, the next is a difference quotient for it.
+/// Statements that give their own outputs. Where one is named `slope`, the next three are samples of its function.
 pub const ENDINGS: Forms = &[
-    "fn #smooth(#a:k) {\nlet #b:k = #a + @k;\n%\nreturn sum(sin(#b .* @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ek .+ 0.013, @Ek);\noutput #slope = dot(grad(#smooth)(#x), #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
-    "fn #smooth(#a:kl) {\nlet #b:kl = #a .* @kl;\n%\nreturn sum(sin(#b + @kl));\n}\nlet (#x, #d) = (0.9 * @Ekl .+ 0.013, @Ekl);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
-    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a * #a' + @Pk;\nlet #r:Rk = tanh(#a) / ($k + 1) + 2 * @Qk;\nreturn @kk * @Rk * @k .+ @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = jvp(#smooth, #x, #d)[1]; output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
-    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a' * #a + @Pk;\nlet #r:Rk = sin(#a) / ($k + 1) - 2 * @Qk;\nreturn sum(sin(@Rk * @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #quotient = (#smooth(#x + #d / 2 ^ 40) - #smooth(#x - #d / 2 ^ 40)) * 2 ^ 39;",
+    "fn #smooth(#a:k) {\nlet #b:k = #a + @k;\n%\nreturn sum(sin(#b .* @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ek .+ 0.013, @Ek);\noutput #slope = dot(grad(#smooth)(#x), #d); output #above = #smooth(#x + #d / 2 ^ 40); output #below = #smooth(#x - #d / 2 ^ 40); output #level = #smooth(#x);",
+    "fn #smooth(#a:kl) {\nlet #b:kl = #a .* @kl;\n%\nreturn sum(sin(#b + @kl));\n}\nlet (#x, #d) = (0.9 * @Ekl .+ 0.013, @Ekl);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #above = #smooth(#x + #d / 2 ^ 40); output #below = #smooth(#x - #d / 2 ^ 40); output #level = #smooth(#x);",
+    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a * #a' + @Pk;\nlet #r:Rk = tanh(#a) / ($k + 1) + 2 * @Qk;\nreturn @kk * @Rk * @k .+ @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = jvp(#smooth, #x, #d)[1]; output #above = #smooth(#x + #d / 2 ^ 40); output #below = #smooth(#x - #d / 2 ^ 40); output #level = #smooth(#x);",
+    "fn #smooth(#a:kk)?k {\nlet #p:Pk = #a' * #a + @Pk;\nlet #r:Rk = sin(#a) / ($k + 1) - 2 * @Qk;\nreturn sum(sin(@Rk * @k)) + @;\n}\nlet (#x, #d) = (0.9 * @Ekk .+ 0.013, @Ekk);\noutput #slope = sum(grad(#smooth)(#x) .* #d); output #above = #smooth(#x + #d / 2 ^ 40); output #below = #smooth(#x - #d / 2 ^ 40); output #level = #smooth(#x);",
     "output #a = wrapping(`(@Ib) .* 99 .* 101 .+ `(@I));\noutput #b = wrapping(sum(#a) - prod(#a));\noutput #c = wrapping(cumsum(#a));\noutput #d = @T;",
     "output #a = wrapping(`(@Ikl * 99));\noutput #b = wrapping(#a' * #a);\noutput #c = ?kmaximum(#a, 0);\noutput #d = sort(#a, 1);\noutput #e = ~(#a);",
 ];
