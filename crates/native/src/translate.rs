@@ -117,12 +117,16 @@ pub(crate) fn define(module: &mut JITModule, code: &Code) -> Result<Defined, Box
                 module.define_function_bytes(id, crate::wide::CODE_ALIGNMENT as u64, &bytes, &[])?;
             }
             // Only the program's own routine is sure to have room on the stack.
-            if function == functions[Code::MAIN]
+            let was_crowded = function == functions[Code::MAIN] && crowded::is_crowded(&context.func);
+            if was_crowded {
+                crowded::park_waiting_values(&mut context.func);
+                is_crowded = true;
+            }
+            if was_crowded
                 && crowded::is_crowded(&context.func)
                 && let Ok(target) = crate::target_with("single_pass")
             {
                 crowded::define(module, function, &mut context, &*target)?;
-                is_crowded = true;
             } else {
                 module.define_function(function, &mut context)?;
             }
