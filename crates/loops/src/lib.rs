@@ -17,6 +17,7 @@ mod lockstep;
 mod lower;
 mod pull;
 mod siblings;
+mod sides;
 mod split;
 mod survey;
 mod wide;

@@ -294,3 +294,20 @@ fn stencils_in_bands_keep_every_bit() {
         output f = sqrt(900 .+ across(blur(A + A))[7..N - 9, 2..600]);";
     agree(text, &[403], 0.0);
 }
+
+#[test]
+fn work_around_a_branch_is_done_on_either_side() {
+    for flag in [0, 1] {
+        let text = format!(
+            "input vector<REAL> x[N] = REAL(normal(1, N)); input int flag = {flag};
+             let t = 1 .+ x / 4096;
+             output a = exp((if flag > 0 then t .* t else cumsum(t) / N) / 3) .* x;
+             let shared = if flag > 0 then t else abs(x);
+             let twice = shared + shared; output b = twice .* twice - shared; output twice;
+             let kept = if flag > 0 then x - t else x; output c = kept / 2; output d = kept[3];
+             let u = t; for i in 0..3 {{ u = sin(if i > flag then u .* t else u) + u; u[i] = 0; }} output u;
+             let holed = t; holed[5] *= flag; output slope = grad(fn(v) => prod(2 * v - t .* v))(holed);"
+        );
+        agree(&text, &[25, 301], 50.0);
+    }
+}

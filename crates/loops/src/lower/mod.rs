@@ -22,7 +22,7 @@ pub(crate) use scalar::is_one_instruction;
 use crate::code::{Address, BufferId, Code, Home, Routine, Site, SiteId, Stmt, Task};
 use crate::survey::Survey;
 use crate::writer::Writer;
-use crate::{Options, bands, eager, frame, halo, siblings, split};
+use crate::{Options, bands, eager, frame, halo, siblings, sides, split};
 use cranelift_entity::SecondaryMap;
 use held::{Held, Slot};
 use ir::ops::Linear;
@@ -43,6 +43,9 @@ pub fn lower(program: &Program, options: Options) -> Code {
                 split::split_loops(&mut function);
             }
             // Exported code has no threads, and its flash is dearer than its cache.
+            if options.vector_bytes > 0 {
+                sides::widen_all(&mut function);
+            }
             if options.vector_bytes > 0 && bands::has_tall_arrays(&function) {
                 let stencils = halo::form(function.to_mut());
                 bands = bands::form(function.to_mut(), stencils);

@@ -17,6 +17,7 @@ pub const FREE_DEFINITIONS: Forms = &[
     "fn #f(#a:_, int #k) {\nif #k <= 0 {\nreturn #a;\n}\nreturn tanh(#f(@_, #k - 1) - #f(#a, #k - 2));\n}\nlet #:_ = #f(@_, 3);",
     "let #:_ = @_;\nlet #b:_ = @_;\nfor #i in 0..@Xo + 3 {\n(#, #b) = (#b, tanh(# + @_));\n}",
     "let #:_ = @_;\nlet #b:_ = #;\n# = @_ - #;",
+    "let #b:_ = @_ / 2 .+ @;\nlet #:_ = sin(if @T then #b .* #b else @_) .* #b;",
     "let #:_ = @_;\nfor #i in 0..@Xo - 1 {\n# += @_ * sqrt(-2 + @E) * @k[$k + @Xo];\n}",
     "let #:_ = @_;\nwhile @E > 3 {\n# += @_ * sum(inv(@k1 * @k1' - @k1 * @k1')) * log(@E - 2);\n}",
     "let #:_ = @_;\nfor #i in 0..3 {\nif @E < 2 + #i {\nbreak;\n}\n# *= logdet(-@Pk) + div(1, @I1 - @I1);\n}",
