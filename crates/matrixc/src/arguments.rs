@@ -1,6 +1,7 @@
 //! The grammar of the command line. The comments here are its `--help`.
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use matrixlang::files::Format;
 use matrixlang::{Checks, Engine, Error, Options, Passes, Program};
 use std::num::NonZeroUsize;
@@ -33,6 +34,24 @@ pub struct Arguments {
     pub setup: Setup,
     #[command(flatten)]
     pub results: Results,
+}
+
+impl Arguments {
+    /// A mistyped command is taken for a FILE, and clap then calls the real file a subcommand.
+    pub fn from_command_line() -> Arguments {
+        Arguments::try_parse().unwrap_or_else(|error| match error.get(ContextKind::InvalidSubcommand) {
+            Some(word) if error.kind() == ErrorKind::ArgumentConflict => {
+                let mut command = Arguments::command();
+                let names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+                let message = format!(
+                    "unexpected argument '{word}': give one FILE, or start with one of {}",
+                    names.join(", ")
+                );
+                command.error(ErrorKind::UnknownArgument, message).exit()
+            }
+            _ => error.exit(),
+        })
+    }
 }
 
 #[derive(Subcommand)]

@@ -15,7 +15,7 @@ mod run;
 mod stages;
 
 use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use console::{Console, Failure};
 use matrixlang::{Notation, Program};
 use std::io::Write;
@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::from_command_line();
     let mut console = Console::new();
     let outcome = matrixlang::with_deep_stack(|| dispatch(arguments, &mut console));
     let flushed = console.flush().map_err(Failure::from);

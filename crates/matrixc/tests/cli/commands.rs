@@ -22,6 +22,7 @@ fn wrong_usage_has_status_2() {
     ] {
         folder.matrixc(arguments).fails(2, &["--help"]);
     }
+    folder.matrixc("rnu p.mx").fails(2, &["unexpected argument 'p.mx'", "start with one of run, check"]);
 }
 
 #[test]
