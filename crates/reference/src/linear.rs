@@ -14,10 +14,15 @@ fn matrix(operand: &Operand) -> Matrix {
 fn product(left: &Matrix, right: &Matrix, noise: &mut Noise) -> Matrix {
     let mut product = left.times(right);
     if noise.is_on() {
+        // Products of integers are computed in reals, which hold every partial sum up to a limit.
+        let is_whole = [left, right].iter().flat_map(|it| &it.entries).all(|&entry| entry.floor() == entry);
+        let exact_below = if is_whole { ir::Range::exact_limit(noise.element) } else { 0.0 };
         for (at, entry) in product.entries.iter_mut().enumerate() {
             let (i, j) = (at / right.columns, at % right.columns);
-            let size = (0..left.columns).map(|k| (left[(i, k)].high * right[(k, j)].high).abs()).sum();
-            *entry = noise.accumulated(*entry, size, left.columns);
+            let size: f64 = (0..left.columns).map(|k| (left[(i, k)].high * right[(k, j)].high).abs()).sum();
+            if size >= exact_below {
+                *entry = noise.accumulated(*entry, size, left.columns);
+            }
         }
     }
     product

@@ -54,7 +54,10 @@ impl<'a> Judge<'a> {
             _ => 0.0,
         };
         // Once a run overflows, the order of a product decides where the infinities and NaNs lie.
-        if self.exact[position].iter().any(|number| !number.high.is_finite()) {
+        let is_single = self.program.main().results[position].element == Element::F32;
+        let overflows =
+            |number: &Wide| !number.high.is_finite() || is_single && (number.high as f32).is_infinite();
+        if self.exact[position].iter().any(overflows) {
             return Ok(f64::INFINITY);
         }
         let error = distance(&self.exact[position], &Wide::elements(found));
