@@ -102,6 +102,7 @@ PAST_A_LIMIT = [
     Shape("Unknown names", 100_000, "", "let a# = b#;\n", ""),
     Shape("Doublings of a type", 60, "fn f0(t) = (t, 1);\n", "fn f#(t) = f@(f@(t));\n", ""),
     Shape("Doublings of a value", 60, "let a0 = x;\n", "let a# = (a@, a@);\n", "print(a#);\n"),
+    Shape("Closures, each capturing one more value", 10_000, "fn f0(t) = t;\n", "let a# = x + #;\nfn f#(t) = f@(t) * a#;\n", "output y = f#(x);\n"),
     Shape("Squarings of a size", 20, "fn f0(vector u[n]) = kron(u, vcat(u, 1));\n", "fn f#(vector u[n]) = f@(f@(u));\n", ""),
     Shape("Nested derivatives", 40, "fn f(t) = sin(t) * exp(t * t);\noutput y = ", "grad(", "f", ")", "(x);\n"),
     Shape("Links of `else if` under `grad`", 10_000, "fn f(t) = ", "if t > # then t * t else ", "t;\noutput y = grad(f)(x);\n"),

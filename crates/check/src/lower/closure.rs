@@ -25,7 +25,8 @@ pub struct Code {
     pub substitution: SubstitutionId,
     /// The captured variables, whose leaves are positions among the closure's own.
     pub captures: Vec<Tree<usize>>,
-    pub leaf_types: Vec<Type>,
+    /// Interned, since each closure of a chain lists the leaves of all those before it.
+    leaf_types: Vec<usize>,
     nesting: usize,
 }
 
@@ -55,6 +56,10 @@ impl Lowerer<'_> {
                 Some(inner) if inner < MAX_NESTING => nesting = nesting.max(inner + 1),
                 _ => value = self.boxed(value)?,
             }
+            // In a chain of closures, growing the table by steps would take a tenth of the time.
+            if let Tree::Closure(_, inner) = &value {
+                positions.reserve(inner.len());
+            }
             // A value that arrives through several captured functions is passed once.
             captures.push(value.map(&mut |&leaf| {
                 self.budget.spend(1);
@@ -64,7 +69,11 @@ impl Lowerer<'_> {
                 })
             }));
         }
-        let (substitution, leaf_types) = (self.frame.substitution, self.ir.types(&leaves));
+        // Interning a leaf's type costs as much again as finding its position.
+        self.budget.spend(leaves.len());
+        let leaf_types =
+            leaves.iter().map(|&leaf| self.leaf_types.intern(self.ir.ty(leaf).clone())).collect();
+        let substitution = self.frame.substitution;
         Ok(Tree::Closure(
             self.codes.intern(Code { definition, derivative, substitution, captures, leaf_types, nesting }),
             leaves,
@@ -78,6 +87,11 @@ impl Lowerer<'_> {
             Tree::Tuple(parts) => parts.iter().filter_map(|part| self.nesting(part)).max(),
             Tree::Closure(code, _) => Some(self.codes[*code].nesting),
         }
+    }
+
+    /// Values for a closure's leaves, in the function that it becomes.
+    pub fn leaf_parameters(&mut self, code: &Code) -> Vec<Value> {
+        code.leaf_types.iter().map(|&ty| self.ir.values.add(Type::clone(&self.leaf_types[ty]))).collect()
     }
 
     /// The variables that a closure captured, given the values of its leaves.

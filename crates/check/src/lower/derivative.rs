@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         let ExprKind::Call { callee, arguments } = &self.ast[code.definition].kind else {
             return Err(self.undecided(code.definition));
         };
-        let leaves = self.ir.fresh(&code.leaf_types);
+        let leaves = self.leaf_parameters(&code);
         let subject = self.subject(code.captures[0].map(&mut |&position| leaves[position]), arguments[0])?;
         let given = key.arguments.map(&mut |ty| self.ir.values.add(ty.clone()));
         let params = [leaves, given.leaves()].concat();

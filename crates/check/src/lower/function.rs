@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
 
     fn function_body(&mut self, key: &Key, function: &'a Function) -> Outcome<()> {
         let code = self.codes[key.code].clone();
-        let leaves = self.ir.fresh(&code.leaf_types);
+        let leaves = self.leaf_parameters(&code);
         let arguments = key.arguments.map(&mut |ty| self.ir.values.add(ty.clone()));
         let params = [leaves.clone(), arguments.leaves()].concat();
         self.budget.spend(params.len() + 20);

@@ -69,6 +69,7 @@ struct Lowerer<'a> {
     strings: Interner<String>,
     substitutions: Interner<Substitution>,
     codes: Interner<Code>,
+    leaf_types: Interner<Type>,
     specializations: FxHashMap<Key, Specialization>,
     /// The functions that have been called but not written.
     queue: Vec<Key>,
@@ -96,6 +97,7 @@ pub fn lower(
         strings: Interner::default(),
         substitutions: Interner::default(),
         codes: Interner::default(),
+        leaf_types: Interner::default(),
         specializations: FxHashMap::default(),
         queue: Vec::new(),
         closure_numbers: None,

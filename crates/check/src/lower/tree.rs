@@ -58,10 +58,13 @@ impl<T> Default for Interner<T> {
 
 impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn intern(&mut self, item: T) -> usize {
-        *self.positions.entry(Rc::new(item)).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() - 1
-        })
+        if let Some(&position) = self.positions.get(&item) {
+            return position;
+        }
+        let (item, position) = (Rc::new(item), self.items.len());
+        self.positions.insert(item.clone(), position);
+        self.items.push(item);
+        position
     }
 
     pub fn into_items(self) -> Vec<T> {

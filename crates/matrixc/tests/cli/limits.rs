@@ -79,10 +79,22 @@ fn programs_past_a_limit_are_refused() {
         (format!("output y = x{};", " + x".repeat(21_000)), "nested more than"),
         ("let = ;\n".repeat(5000), "1000 error(s)"),
         (format!("let a0 = x; {} print(a60);", repeated(60, "let a# = (a@, a@);")), "too complex"),
+        (
+            format!("fn f0(t) = t; {}", repeated(6000, "let a# = x + #; fn f#(t) = f@(t) * a#;")),
+            "too complex",
+        ),
         (format!("{}{}", "while x < 0 {".repeat(201), "}".repeat(201)), "loops are nested more than 200"),
         (
             format!("output y = grad(fn(t) => {} t)(x);", repeated(501, "if t > # then t * t else ")),
             "nest more than 500",
+        ),
+        (
+            format!(
+                "fn f(t) = sin(t) * exp(t * t); output y = {}f{}(x);",
+                "grad(".repeat(40),
+                ")".repeat(40)
+            ),
+            "this derivative is too large",
         ),
         ("output y = x * ones(100000, 100000);".into(), "not enough memory"),
         (
@@ -92,6 +104,14 @@ fn programs_past_a_limit_are_refused() {
     ] {
         capped(1024, &text, "run p.mx").fails(1, &["p.mx:", cause]);
     }
+}
+
+/// The second derivative alone passes the fixed part of the limit.
+#[test]
+fn a_longer_program_may_have_larger_derivatives() {
+    let power = format!("fn f(t) {{ let s = t; {} return s; }}", "s = s * t;".repeat(15_000));
+    let text = format!("{power} output y = grad(grad(f))(x); output z = grad(fn(t) => t * t)(x);");
+    capped(2000, &text, "run p.mx --engine vm --no-optimize --json").shows(&["225015000"]);
 }
 
 #[test]
