@@ -14,6 +14,8 @@ use syntax::{ExprId, ExprKind};
 
 /// Known closures nest this deep at most, since a recursion can wrap one in another without end.
 const MAX_NESTING: usize = 4;
+/// A larger closure is charged far more, so that a long chain of them is refused long before its end.
+const MOST_CHEAP_LEAVES: usize = 2048;
 
 /// What is known of a closure at compile time.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -70,7 +72,7 @@ impl Lowerer<'_> {
             }));
         }
         // Interning a leaf's type costs as much again as finding its position.
-        self.budget.spend(leaves.len());
+        self.budget.spend(leaves.len() * if leaves.len() > MOST_CHEAP_LEAVES { 16 } else { 1 });
         let leaf_types =
             leaves.iter().map(|&leaf| self.leaf_types.intern(self.ir.ty(leaf).clone())).collect();
         let substitution = self.frame.substitution;
